@@ -1,0 +1,3 @@
+from triton_casebook.cli import main
+
+main()

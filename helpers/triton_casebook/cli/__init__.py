@@ -1,0 +1,53 @@
+"""The ``triton-casebook`` command. Modules here parse arguments and print; they import the work lazily."""
+
+import importlib
+import os
+import sys
+
+import typer
+
+from triton_casebook.errors import CasebookError
+
+# Each is a module of this package with a function of the same name.
+_COMMANDS: list[str] = [
+    # run cases
+    # diagnose files and errors
+    # read and share
+]
+
+
+def main() -> None:
+    app = typer.Typer(
+        help="Reproduce, explain and fix faults of NVIDIA's Triton Inference Server.",
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    app.callback()(lambda: None)
+    for name in _COMMANDS:
+        app.command(name.replace("_", "-"))(getattr(importlib.import_module(f"{__name__}.{name}"), name))
+    try:
+        app(prog_name="triton-casebook")
+    except (CasebookError, OSError) as error:
+        print(f"error: {_describe(error)}", file=sys.stderr)
+        sys.exit(2)
+    except SystemExit as stop:
+        if stop.code == 130:
+            print("interrupted", file=sys.stderr)
+        raise
+    except Exception as error:
+        if os.environ.get("TRITON_CASEBOOK_DEBUG"):
+            raise
+        print(
+            f"error: unexpected {type(error).__name__}: {error}\n"
+            "Set TRITON_CASEBOOK_DEBUG=1 for a traceback, and please report it.",
+            file=sys.stderr,
+        )
+        sys.exit(2)
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+    return str(error)

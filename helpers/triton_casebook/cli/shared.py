@@ -1,0 +1,17 @@
+"""Options and printing that several commands share."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+TritonVersion = Annotated[
+    str | None, typer.Option("--triton", metavar="VERSION", help="A release: 2.33, 2.33.0 or 23.04.")
+]
+
+
+def emit(as_json: bool, data: dict[str, Any], text: object, status: int = 0) -> None:
+    """Print a result in the form asked for, then exit with ``status``."""
+    print(json.dumps(data, indent=2) if as_json else text)
+    raise typer.Exit(status)

@@ -1,0 +1,85 @@
+"""One look for every figure: a title that states the finding, alt text, and an opaque white ground."""
+
+import base64
+import io
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from triton_casebook.view.palette import ACCENT, FAULT, FIX, GOOD, INK, MUTED, PAPER, SKY, WARN
+
+_DPI = 120
+_STYLE: Any = {
+    "text.parse_math": False,  # a "$" in a model's name is text
+    "axes.formatter.use_mathtext": False,
+    "font.size": 10.5,
+    "text.color": INK,
+    "axes.edgecolor": MUTED,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 11,
+    "axes.titlelocation": "left",
+    "axes.axisbelow": True,
+    "axes.prop_cycle": matplotlib.cycler(color=[GOOD, FAULT, FIX, WARN, ACCENT, SKY]),
+    "figure.facecolor": PAPER,
+    "axes.facecolor": PAPER,
+    "savefig.facecolor": PAPER,
+    "legend.frameon": False,
+}
+
+
+@dataclass(repr=False)
+class Picture:
+    """A finished figure. It displays in a cell, and ``save`` writes it to a file."""
+
+    figure: Figure
+    title: str
+    alt: str
+
+    def render(self, kind: str = "png") -> bytes:
+        buffer = io.BytesIO()
+        with matplotlib.rc_context(_STYLE):
+            self.figure.savefig(buffer, format=kind, dpi=_DPI)
+        return buffer.getvalue()
+
+    def save(self, path: str | Path) -> None:
+        """Write a PNG, SVG or PDF, as the file's suffix says."""
+        Path(path).write_bytes(self.render(Path(path).suffix.lstrip(".").lower() or "png"))
+
+    def html(self) -> str:
+        """A self-contained ``<img>``."""
+        return self._image(base64.b64encode(self.render()).decode())
+
+    def _image(self, encoded: str) -> str:
+        return f'<img alt="{escape(self.alt)}" style="max-width:100%" src="data:image/png;base64,{encoded}">'
+
+    def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, str], dict[str, Any]]:
+        # JupyterLab takes alt text only from HTML, and nbconvert only from the PNG's metadata.
+        encoded = base64.b64encode(self.render()).decode()
+        data = {"image/png": encoded, "text/html": self._image(encoded), "text/plain": repr(self)}
+        return data, {"image/png": {"alt": self.alt}}
+
+    def __repr__(self) -> str:
+        return f"Figure: {self.alt}"
+
+
+@contextmanager
+def drawing(title: str, alt: str, size: tuple[float, float] = (8, 4), note: str = "") -> Iterator[Picture]:
+    """Draw on ``picture.figure`` inside the block. ``note`` goes underneath: say there what is left out.
+
+    Mathtext is off, so a log axis needs a formatter such as ``StrMethodFormatter("{x:g}")``.
+    """
+    with matplotlib.rc_context(_STYLE):
+        figure = Figure(figsize=size, layout="constrained")
+        heading = textwrap.fill(title, int(size[0] * 9.2))
+        figure.suptitle(heading, x=0.012, ha="left", fontsize=12.5, fontweight="bold")
+        if note:
+            figure.supxlabel(textwrap.fill(note, int(size[0] * 14.5)), x=0.012, ha="left", fontsize=9)
+        yield Picture(figure, title, f"{title}. {alt}")
