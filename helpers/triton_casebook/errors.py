@@ -3,3 +3,7 @@
 
 class CasebookError(Exception):
     """Something could not be done. The message names the cause and the next step."""
+
+
+class NotRunnable(CasebookError):
+    """A trial cannot run on this server or machine. It is marked as not run, and the rest go on."""

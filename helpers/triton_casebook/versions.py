@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from triton_casebook.errors import CasebookError
 
-# Containers came monthly from 20.06 (2.0), except in these months.
-_MONTHS_WITHOUT_RELEASE = {(21, 1)}
+# Containers came monthly from 20.06 (2.0), with a new minor version except in these months.
+_NO_CONTAINER, _PATCH_ONLY = (21, 1), (25, 7)
 _FIRST_CONTAINER = (20, 6)
 # 1.x ran from 19.03 (1.0) to 20.03 (1.12).
 _FIRST_V1_CONTAINER, _LAST_V1_CONTAINER = (19, 3), (20, 3)
@@ -44,10 +44,12 @@ def parse_version(text: "str | Version") -> Version:
         container = (first, second)
         if first in (1, 2):
             return Version(first, second, patch)
-        if len(found[2]) == 2 and 1 <= second <= 12 and container not in _MONTHS_WITHOUT_RELEASE:
+        if len(found[2]) == 2 and 1 <= second <= 12 and container != _NO_CONTAINER:
             if container >= _FIRST_CONTAINER:
-                skipped = sum(month < container for month in _MONTHS_WITHOUT_RELEASE)
-                return Version(2, _months(_FIRST_CONTAINER, container) - skipped)
+                skipped = sum(month <= container for month in (_NO_CONTAINER, _PATCH_ONLY))
+                return Version(
+                    2, _months(_FIRST_CONTAINER, container) - skipped, int(container == _PATCH_ONLY)
+                )
             if _FIRST_V1_CONTAINER <= container <= _LAST_V1_CONTAINER:
                 return Version(1, _months(_FIRST_V1_CONTAINER, container))
     raise CasebookError(

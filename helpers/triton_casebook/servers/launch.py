@@ -1,0 +1,119 @@
+"""Start a real Triton on free loopback ports."""
+
+import shutil
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from triton_casebook.errors import CasebookError
+from triton_casebook.servers.builds import SERVER, fetch_triton, pinned
+from triton_casebook.servers.endpoint import Endpoint
+from triton_casebook.servers.guard import SHM
+from triton_casebook.servers.host import choose_gpu
+from triton_casebook.servers.model_python import ModelPython, model_python
+from triton_casebook.servers.models import Models
+from triton_casebook.servers.process import Process, free_ports
+from triton_casebook.servers.triton import Triton
+from triton_casebook.servers.workspace import Workspace
+from triton_casebook.versions import Version
+
+NEWEST = "2.51"
+_START_SECONDS = 120
+_PORT_TRIES = 4
+_PORT_TAKEN = ("Address already in use", "failed to start GRPC service", "failed to start HTTP service")
+_SHM_PER_INSTANCE = 4 * 2**20  # the least that old builds accept; their default of 64 MB fills a container
+
+
+def start_triton(
+    models: Models | str | Path,
+    version: str | Version = NEWEST,
+    *,
+    device: str | None = None,
+    cores: int | None = None,
+    args: Sequence[str] = (),
+) -> Triton:
+    """Start Triton on a copy of ``models``, which may be the path of a repository.
+
+    ``cores`` pins the server to that many cores. ``args`` are more flags for ``tritonserver``; a
+    relative path in one lies in ``server.process.workspace.folder``.
+    """
+    release = pinned(version)
+    chosen = models if isinstance(models, Models) else Models.read(models)
+    gpu = choose_gpu(device)
+    build, python = fetch_triton(release), model_python()
+    if not (build / SERVER / f"backends-{python.version}").is_dir():
+        offered = sorted(path.name.partition("-")[2] for path in (build / SERVER).glob("backends-*"))
+        raise CasebookError(
+            f"Triton {release.short} cannot run models in Python {python.version}. "
+            f"Set TRITON_CASEBOOK_MODEL_PYTHON to Python {' or '.join(offered)}."
+        )
+    if gpu:
+        chosen = chosen.on_gpu()
+    began = time.monotonic()
+    workspace = Workspace()
+    try:
+        chosen.write(workspace.folder / "models")
+        (workspace.folder / "build").symlink_to(build)  # a path with no space in it
+        server = _launch(f"Triton {release.short}", workspace, python, bool(gpu), cores, args)
+    except BaseException:
+        workspace.close()
+        raise
+    server.models = chosen
+    if gpu and any("KIND_GPU" in model.text for model in chosen.values()):
+        server.device = gpu
+    server.start_seconds = time.monotonic() - began
+    return server
+
+
+def triton_command(workspace: Workspace, python: ModelPython, grpc_port: int, http_port: int) -> list[str]:
+    server = workspace.folder / "build" / SERVER
+    return [
+        f"{server}/bin/tritonserver",
+        f"--model-repository={workspace.folder}/models",
+        f"--backend-directory={server}/backends-{python.version}",
+        "--grpc-address=127.0.0.1",
+        f"--grpc-port={grpc_port}",
+        "--http-address=127.0.0.1",
+        f"--http-port={http_port}",
+        "--allow-metrics=false",
+        "--exit-timeout-secs=0",
+        f"--backend-config=python,shm-default-byte-size={_SHM_PER_INSTANCE}",
+        f"--backend-config=python,shm-growth-byte-size={_SHM_PER_INSTANCE}",
+        f"--backend-config=python,shm-region-prefix-name={workspace.shm_prefix}_",
+    ]
+
+
+def _launch(
+    name: str, workspace: Workspace, python: ModelPython, gpu: bool, cores: int | None, args: Sequence[str]
+) -> Triton:
+    env = {**python.env, "TMPDIR": str(workspace.folder), **({} if gpu else {"CUDA_VISIBLE_DEVICES": ""})}
+    tries = 0
+    while True:
+        tries += 1
+        grpc_port, http_port = free_ports(2)
+        command = [*triton_command(workspace, python, grpc_port, http_port), *args]
+        process = Process(name, command, workspace, env=env, cores=cores)
+        try:
+            return _connect(process, grpc_port, http_port)
+        except CasebookError as error:
+            shm_is_full = shutil.disk_usage(SHM).free < 2 * _SHM_PER_INSTANCE
+            process.stop()
+            if tries < _PORT_TRIES and any(sign in process.log() for sign in _PORT_TAKEN):
+                continue
+            if shm_is_full or "No space left" in process.log():
+                raise CasebookError(
+                    f"{error}\n{SHM} or the disk is full. Make room; in Docker, raise --shm-size."
+                ) from None
+            raise
+        except BaseException:
+            process.stop()
+            raise
+
+
+def _connect(process: Process, grpc_port: int, http_port: int) -> Triton:
+    # The log, unlike an open port, proves that it is this process that listens. HTTP starts last.
+    process.wait_until(lambda: "Started HTTPService" in process.log(), _START_SECONDS)
+    server = Triton(Endpoint(f"127.0.0.1:{grpc_port}"), Endpoint(f"127.0.0.1:{http_port}"))
+    server.process = process
+    server.version = server.call("ServerMetadata").version
+    return server

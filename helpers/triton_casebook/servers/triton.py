@@ -1,0 +1,135 @@
+"""A handle on a running Triton."""
+
+import ssl
+from typing import Any
+
+import grpc
+import tritonclient.grpc as grpcclient
+from google.protobuf import text_format
+from tritonclient.grpc import service_pb2 as messages
+from tritonclient.grpc.model_config_pb2 import ModelConfig
+from tritonclient.grpc.service_pb2_grpc import GRPCInferenceServiceStub
+
+from triton_casebook.errors import CasebookError, NotRunnable
+from triton_casebook.privacy import scrub
+from triton_casebook.servers.endpoint import DEADLINE, ChannelOptions, Endpoint
+from triton_casebook.servers.models import Models
+from triton_casebook.servers.server import Server
+
+
+class Triton(Server):
+    """Made by ``start_triton`` or ``attach``."""
+
+    name = "triton"
+
+    def __init__(self, endpoint: Endpoint, http: Endpoint | None = None) -> None:
+        self.endpoint, self._http = endpoint, http
+        self.models = Models()
+        """The case models there, under their own names. ``model`` gives the name to send."""
+        self.prefix = ""
+        self._channel = endpoint.channel()
+        self._stub = GRPCInferenceServiceStub(self._channel)
+        self._stopped = False
+
+    @property
+    def url(self) -> str:
+        return self.endpoint.address
+
+    @property
+    def http(self) -> Endpoint:
+        if self._http is None:
+            raise NotRunnable("it needs the server's HTTP port: set TRITON_HTTP_URL")
+        return self._http
+
+    @property
+    def metadata(self) -> tuple[tuple[str, str], ...]:
+        """Headers to pass with each call on a ``channel``."""
+        return tuple(self.endpoint.headers.items())
+
+    def model(self, name: str) -> str:
+        """The name under which this server knows a model. Exported and uploaded ones have a prefix."""
+        return self.prefix + name if name in self.models else name
+
+    def channel(self, options: ChannelOptions | None = None) -> grpc.Channel:
+        """A new gRPC connection. With no ``options``, messages may be as large as protobuf allows."""
+        return self.endpoint.channel(options)
+
+    def client(self, channel_args: ChannelOptions | None = None) -> grpcclient.InferenceServerClient:
+        """A ``tritonclient`` gRPC client with this server's TLS and headers, and default deadlines."""
+        return self.endpoint.client(channel_args)
+
+    def http_client(self, concurrency: int = 1) -> Any:
+        """A ``tritonclient`` HTTP client with this server's TLS and headers, and deadlines."""
+        import tritonclient.http as httpclient
+
+        http = self.http
+
+        def context(**_: object) -> ssl.SSLContext:
+            import gevent.ssl
+
+            made = gevent.ssl.create_default_context(cafile=http.ca_cert)
+            if http.client_cert:
+                made.load_cert_chain(http.client_cert, http.client_key)
+            return made
+
+        client = httpclient.InferenceServerClient(
+            http.address,
+            concurrency=concurrency,
+            connection_timeout=DEADLINE,
+            network_timeout=DEADLINE,
+            ssl=http.tls,
+            ssl_context_factory=context if http.tls else None,
+        )
+        client.register_plugin(lambda request: request.headers.update(http.headers))
+        return client
+
+    def call(self, method: str, seconds: float = DEADLINE, **fields: Any) -> Any:
+        """One management call, such as ``ModelConfig``, with a deadline. Raises ``CallFailed``."""
+        if self._stopped:
+            raise CallFailed(method, grpc.StatusCode.UNAVAILABLE, "the server was stopped")
+        request = getattr(messages, f"{method}Request")(**fields)
+        try:
+            return getattr(self._stub, method)(request, timeout=seconds, metadata=self.metadata)
+        except grpc.RpcError as error:
+            raise CallFailed(method, error.code(), scrub(error.details() or "")) from None
+
+    def config(self, name: str) -> ModelConfig:
+        """The model's config as the server holds it, auto-completed."""
+        return self.call("ModelConfig", name=self.model(name)).config
+
+    def statistics(self, name: str) -> messages.ModelStatistics:
+        """Triton's counters for the newest version of a model."""
+        found = self.call("ModelStatistics", name=self.model(name)).model_stats
+        return max(found, key=lambda each: int(each.version), default=messages.ModelStatistics())
+
+    def has_model(self, name: str) -> bool:
+        try:
+            return bool(self.call("ModelReady", name=self.model(name)).ready)
+        except CallFailed as error:
+            if error.code == grpc.StatusCode.NOT_FOUND or "unknown model" in error.details:
+                return False
+            raise
+
+    def is_alive(self) -> bool:
+        try:
+            return bool(self.call("ServerLive", seconds=3).live)
+        except CallFailed:
+            return False
+
+    def config_texts(self) -> dict[str, str]:
+        return {f"{name}.pbtxt": model.text for name, model in self.models.items()}
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._channel.close()
+        super().stop()
+
+
+class CallFailed(CasebookError):
+    def __init__(self, method: str, code: grpc.StatusCode, details: str) -> None:
+        super().__init__(f"Triton's {method} call failed with {code.name}: {details}")
+        self.code, self.details = code, details
+
+
+def config_text(config: ModelConfig) -> str:
+    return str(text_format.MessageToString(config, use_short_repeated_primitives=True))

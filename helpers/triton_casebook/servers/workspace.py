@@ -1,0 +1,73 @@
+"""A scratch folder and a shared-memory prefix that do not outlive their owner."""
+
+import contextlib
+import os
+import re
+import secrets
+import tempfile
+import time
+import weakref
+from pathlib import Path
+from typing import Self
+
+from triton_casebook.errors import CasebookError
+from triton_casebook.privacy import hide
+from triton_casebook.servers.guard import SHM, remove_leftovers
+
+_STEM = "triton_casebook_"
+
+
+class Workspace:
+    """The owner keeps a lock on a lease file. A lease that nobody holds marks leftovers to sweep."""
+
+    def __init__(self) -> None:
+        import fcntl
+
+        sweep()
+        self.shm_prefix = _STEM + secrets.token_hex(6)
+        # Triton passes model paths through a shell unquoted, and a socket's path must be short.
+        temporary = tempfile.gettempdir()
+        parent = temporary if re.fullmatch(r"[\w/.-]{1,40}", temporary, re.ASCII) else "/tmp"
+        self.folder = Path(parent, self.shm_prefix)
+        hide(str(self.folder), "<workspace>")
+        lease = os.open(f"{SHM}/{self.shm_prefix}", os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600)
+        self._finalizer = weakref.finalize(
+            self, _release, lease, str(self.folder), self.shm_prefix, os.getpid()
+        )
+        try:
+            fcntl.flock(lease, fcntl.LOCK_EX)
+            os.write(lease, bytes(self.folder))
+            self.folder.mkdir(mode=0o700)
+        except OSError as error:
+            self.close()
+            raise CasebookError(
+                f"{error.strerror}: cannot write to {SHM} or {parent}. Make room there."
+            ) from None
+
+    def close(self) -> None:
+        self._finalizer()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _release(lease: int, folder: str, shm_prefix: str, owner: int) -> None:
+    if os.getpid() == owner:  # not in a forked child
+        remove_leftovers(folder, shm_prefix)
+    os.close(lease)
+
+
+def sweep() -> None:
+    """Remove what this user's dead owners left behind."""
+    import fcntl
+
+    for path in Path(SHM).glob(_STEM + "?" * 12):
+        with contextlib.suppress(OSError), path.open() as lease:
+            found = os.fstat(lease.fileno())
+            being_made = found.st_size == 0 and time.time() - found.st_mtime < 60
+            if found.st_uid == os.getuid() and not being_made:
+                fcntl.flock(lease, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                remove_leftovers(lease.read(), path.name)
