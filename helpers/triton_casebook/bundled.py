@@ -7,3 +7,4 @@ IS_CHECKOUT = not (_PACKAGE / "_bundled").is_dir()
 ROOT = _PACKAGE.parents[1] if IS_CHECKOUT else _PACKAGE / "_bundled"
 DATA = ROOT / "data"
 NOTEBOOKS = ROOT / "notebooks"
+DOCS = ROOT / "docs"

@@ -11,8 +11,13 @@ from triton_casebook.errors import CasebookError
 # Each is a module of this package with a function of the same name.
 _COMMANDS: list[str] = [
     # run cases
+    "reproduce",
     # diagnose files and errors
+    "explain",
     # read and share
+    "lab",
+    "report",
+    "refresh",
 ]
 
 

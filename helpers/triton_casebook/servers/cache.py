@@ -50,7 +50,8 @@ def cached(name: str, build: Callable[[Path], None]) -> Path:
     except OSError as error:
         cause = "The disk is full" if error.errno == errno.ENOSPC else error.strerror
         raise CasebookError(
-            f"{cause}: cannot write the cache at {cache_dir()}. Make room, or move it with TRITON_CASEBOOK_CACHE."
+            f"{cause}: cannot write the cache at {cache_dir()}. "
+            "Make room, or move it with TRITON_CASEBOOK_CACHE."
         ) from None
     return folder
 

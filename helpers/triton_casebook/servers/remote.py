@@ -87,8 +87,9 @@ class AttachedTriton(Triton):
             if "failed to poll" in error.details and self.has_model(name):
                 return
             raise CasebookError(
-                f"Could not upload {name!r}: {error.details}\nAn upload needs a server with the Python backend "
-                "and --model-control-mode=explicit; its log has the cause. `export-models` needs no upload."
+                f"Could not upload {name!r}: {error.details}\nAn upload needs a server with "
+                "the Python backend and --model-control-mode=explicit; its log has the cause. "
+                "`export-models` needs no upload."
             ) from None
 
     def stop(self) -> None:

@@ -81,7 +81,7 @@ def _download(wheel: Wheel, folder: Path) -> Path:
 
         if pip.wait(3000, tick) != 0:
             raise CasebookError(
-                f"Could not download {wanted}. Check the network, pip's configuration and the free disk space, "
+                f"Could not download {wanted}. Check the network, pip's configuration and the disk space, "
                 f"or set TRITON_CASEBOOK_WHEELS to a folder that holds the wheel. pip says:\n{pip.cause()}"
             )
     return next(folder.glob("*.whl"))

@@ -44,6 +44,9 @@ class Workspace:
                 f"{error.strerror}: cannot write to {SHM} or {parent}. Make room there."
             ) from None
 
+    def shm_files(self) -> list[Path]:
+        return list(Path(SHM).glob(f"{self.shm_prefix}*"))
+
     def close(self) -> None:
         self._finalizer()
 

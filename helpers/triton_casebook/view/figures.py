@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+from cycler import cycler
 from matplotlib.figure import Figure
 
 from triton_casebook.view.palette import ACCENT, FAULT, FIX, GOOD, INK, MUTED, PAPER, SKY, WARN
@@ -27,7 +28,7 @@ _STYLE: Any = {
     "axes.titlesize": 11,
     "axes.titlelocation": "left",
     "axes.axisbelow": True,
-    "axes.prop_cycle": matplotlib.cycler(color=[GOOD, FAULT, FIX, WARN, ACCENT, SKY]),
+    "axes.prop_cycle": cycler(color=[GOOD, FAULT, FIX, WARN, ACCENT, SKY]),
     "figure.facecolor": PAPER,
     "axes.facecolor": PAPER,
     "savefig.facecolor": PAPER,

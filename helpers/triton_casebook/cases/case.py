@@ -1,0 +1,62 @@
+"""How a case is declared: its words, its models and its trials."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from triton_casebook.errors import CasebookError
+from triton_casebook.runs import Evidence, Run
+from triton_casebook.servers import Models, Server
+from triton_casebook.view.figures import Picture
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One trial that a case can run."""
+
+    name: str
+    role: str
+    workload: Callable[..., Evidence]
+    """Called with the server, and with any parameters given to ``Session.run``."""
+    models: Sequence[str] = ()
+    """The models that it calls; their steps come too. Empty means all of the case's."""
+    fault: str | None = None
+    """For a fault trial, the entry of ``KNOWN_FAULTS`` that says which versions show it. None means all."""
+    is_race: bool = False
+    cost: str = ""
+    """For a fix: whether it is a fix or a workaround, and what it costs."""
+    in_reproduce: bool = True
+    """False for trials that only the notebook runs."""
+    version: str | None = None
+    """A release of its own, instead of the one under test. Like ``cores`` and ``args``, it cannot run on an
+    attached server."""
+    cores: int | None = None
+    args: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    notebook: str
+    title: str
+    symptom: str
+    cause: str
+    fix: str
+    affected: str
+    version: str
+    """A release that has the fault."""
+    plans: Sequence[Plan]
+    decisive: str
+    """The fault trial that ``bisect`` runs on each release."""
+    models: Callable[[], Models] = Models
+    start: Callable[[], Server] | None = None
+    """Starts the server, for a case that is not about Triton."""
+    pictures: Callable[[Run], list[Picture]] = lambda run: []
+    """The case's own figures of a stored run, from whichever trials it has."""
+
+    def plan(self, name: str) -> Plan:
+        for plan in self.plans:
+            if plan.name == name:
+                return plan
+        raise CasebookError(
+            f"{self.name} has no trial {name!r}. It has: {', '.join(p.name for p in self.plans)}."
+        )

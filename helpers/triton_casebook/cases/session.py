@@ -1,0 +1,209 @@
+"""Run a case's trials on live servers, and keep the stored run up to date."""
+
+import dataclasses
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from triton_casebook.cases import get_case
+from triton_casebook.cases.case import Case, Plan
+from triton_casebook.cases.pool import ServerPool
+from triton_casebook.errors import CasebookError, NotRunnable
+from triton_casebook.privacy import scrub
+from triton_casebook.runs import Run, Trial
+from triton_casebook.runs.provenance import describe, describe_software, provenance
+from triton_casebook.runs.store import RunWriter
+from triton_casebook.runs.watch import listening
+from triton_casebook.servers import Models, Server
+from triton_casebook.versions import KNOWN_FAULTS
+from triton_casebook.view.cards import Card, ShownAsCard, Table
+
+_LOG_CHARACTERS = 200_000
+
+
+class Session(ShownAsCard):
+    """One case on one server under test: ``triton``, else ``url`` or ``TRITON_URL``, else a faulty build."""
+
+    def __init__(
+        self,
+        case: str | Case,
+        *,
+        triton: str | None = None,
+        url: str | None = None,
+        upload: bool | None = None,
+        device: str | None = None,
+        only: Sequence[str] | None = None,
+    ) -> None:
+        """``only`` names the trials that will run, so that servers start with no other model."""
+        self.case = get_case(case) if isinstance(case, str) else case
+        self.models: Models = self.case.models()
+        self._plans = self.case.plans if only is None else [self.case.plan(name) for name in only]
+        self._pool = ServerPool(self.case, triton, url, upload, device)
+        self.result = Run(self.case.name, provenance(), timings={"server_start": 0.0, "workload": 0.0})
+        self._writer = RunWriter(self.result)
+
+    @property
+    def is_attached(self) -> bool:
+        return self._pool.attached is not None
+
+    @property
+    def version(self) -> str:
+        """The version under test."""
+        return self._pool.version
+
+    def expects(self, fault: str) -> bool:
+        """Whether the version under test has this entry of ``KNOWN_FAULTS``."""
+        return KNOWN_FAULTS[fault].affects(self.version)
+
+    def server(self, *models: str, version: str | None = None) -> Any:
+        """The running server under test, with at least these models; or one of another ``version``."""
+        first = self._plans[0]
+        return self._server(
+            dataclasses.replace(first, models=models or first.models, version=version, cores=None, args=())
+        )
+
+    def _server(self, plan: Plan) -> Server:
+        # Trials with the same settings share one server, which is started with the models of them all.
+        alike = [
+            p for p in self._plans if (p.version, p.cores, p.args) == (plan.version, plan.cores, plan.args)
+        ]
+        models = self.models.only(*(name for p in (plan, *alike) for name in p.models or self.models))
+        return self._pool.get(models, plan.models, plan.version, plan.cores, plan.args)
+
+    def run(self, name: str, **parameters: Any) -> Trial:
+        """Run the named trial and store it. Running it again replaces it."""
+        plan = self.case.plan(name)
+        trial = self._run(plan, parameters, self._record)
+        self._record(trial)
+        return trial
+
+    def explore(self, name: str, *, version: str | None = None, **parameters: Any) -> Trial:
+        """Run the named trial with other parameters or on another release, and leave the stored run alone."""
+        plan = self.case.plan(name)
+        if version:
+            plan = dataclasses.replace(plan, version=version)
+        return self._run(plan, parameters, lambda trial: None)
+
+    def _run(self, plan: Plan, parameters: dict[str, Any], checkpoint: Callable[[Trial], None]) -> Trial:
+        trial = Trial(plan.name, plan.role, cost=plan.cost, is_race=plan.is_race)
+        try:
+            server = self._server(plan)
+        except NotRunnable as reason:
+            return dataclasses.replace(trial, not_run=str(reason))
+        trial.server = {"name": server.name, "version": server.version, "device": server.device}
+        trial.expected = plan.role == "fault" and (
+            not plan.fault or KNOWN_FAULTS[plan.fault].affects(server.version)
+        )
+        began = time.monotonic()
+
+        def keep(history: pd.DataFrame) -> None:
+            trial.history = history
+            checkpoint(
+                dataclasses.replace(trial, failure="it was interrupted", seconds=time.monotonic() - began)
+            )
+
+        try:
+            with listening(plan.name, keep):
+                found = plan.workload(server, **parameters)
+            trial = dataclasses.replace(trial, **vars(found))
+        except NotRunnable as reason:
+            trial.not_run = str(reason)
+        except CasebookError as error:
+            trial.failure = scrub(str(error))
+        trial.seconds = round(time.monotonic() - began, 3)
+        self.result.timings["workload"] += trial.seconds
+        if not server.is_alive():
+            trial.failure = (
+                "the server died or stopped answering during the trial. Read its log, then run again"
+            )
+            if server.process:
+                server.stop()
+        return trial
+
+    def _record(self, trial: Trial) -> None:
+        trials = {each.name: each for each in self.result.trials} | {trial.name: trial}
+        self.result.trials = list(trials.values())
+        self._save()
+
+    def _save(self) -> None:
+        for number, server in enumerate(self._pool.used, 1):
+            self.result.files |= {f"configs/{name}": text for name, text in server.config_texts().items()}
+            if log := server.log():
+                self.result.files[f"logs/{number}-{server.name}-{server.version.replace('.', '_')}.log"] = (
+                    log[-_LOG_CHARACTERS:]
+                )
+        self.result.timings["server_start"] = round(sum(each.start_seconds for each in self._pool.used), 3)
+        self._writer.save()
+
+    def summary(self) -> Table:
+        """Before and after, with what each fix costs."""
+        trials = sorted((t for t in self.result.trials if t.role != "control"), key=lambda t: t.role == "fix")
+        rows = [
+            ["after" if t.role == "fix" else "before", t.name, t.server_label, t.finding, t.cost]
+            for t in trials
+        ]
+        return Table(["", "Trial", "Server", "Result", "Cost"], rows)
+
+    def close(self) -> Card:
+        """Stop the servers, unload what was uploaded, store the run, and show that nothing is left."""
+        self._pool.close()
+        if self.result.trials:
+            self._save()
+        processes = [server.process for server in self._pool.used if server.process]
+        running = sum(process.is_alive() for process in processes)
+        files = sum(len(process.workspace.shm_files()) for process in processes)
+        lines = [
+            f"Started {len(processes)} server(s): {running} still running, {files} shared-memory files left."
+        ]
+        if self.result.folder:
+            lines.append(f"Reopen the run with: triton-casebook show {Path(*self.result.folder.parts[-2:])}")
+        return Card(
+            "Not clean" if running or files else "Cleaned up", "fault" if running or files else "good", lines
+        )
+
+    def card(self) -> Card:
+        product = "TorchServe" if self.case.start else "Triton"
+        origin = "the attached server" if self.is_attached else "started here on first use"
+        lines = [describe(self.result.provenance), describe_software(self.result.provenance)]
+        for fault in dict.fromkeys(plan.fault for plan in self.case.plans if plan.fault):
+            should = "should show it" if self.expects(fault) else "should not show it"
+            lines.append(f"{KNOWN_FAULTS[fault].title}: this version {should}.")
+        return Card(f"{self.case.name} on {product} {self.version}, {origin}", lines=lines)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+_open: dict[str, Session] = {}
+
+
+def open_case(name: str | Case, **settings: Any) -> Session:
+    """A ``Session`` for a notebook. Running the cell again closes the one before, so no server is left."""
+    key = name if isinstance(name, str) else name.name
+    if key in _open:
+        _open.pop(key).close()
+    _open[key] = Session(name, **settings)
+    return _open[key]
+
+
+def reproduce(
+    case: str,
+    *,
+    triton: str | None = None,
+    url: str | None = None,
+    upload: bool | None = None,
+    device: str | None = None,
+) -> Run:
+    """Run a case's controls, faults and fixes. It stops at the first trial that breaks."""
+    names = [plan.name for plan in get_case(case).plans if plan.in_reproduce]
+    with Session(case, triton=triton, url=url, upload=upload, device=device, only=names) as session:
+        for name in names:
+            if session.run(name).problem:
+                break
+    return session.result

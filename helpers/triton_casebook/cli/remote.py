@@ -1,0 +1,38 @@
+"""Options of the commands that can talk to someone else's server."""
+
+import json
+import os
+from typing import Annotated
+
+import typer
+
+Url = Annotated[
+    str | None,
+    typer.Option(
+        metavar="HOST:PORT",
+        help="A running Triton's gRPC port; grpcs://HOST:PORT for TLS. Default: TRITON_URL.",
+    ),
+]
+Header = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--header",
+        metavar="'NAME: VALUE'",
+        help="A header for every call. TRITON_HEADERS keeps it out of `ps`.",
+    ),
+]
+CaCert = Annotated[
+    str | None, typer.Option(metavar="FILE", help="The certificate authority to trust; turns TLS on.")
+]
+Device = Annotated[str | None, typer.Option(metavar="auto|cpu|gpu", help="Where the case models run.")]
+
+
+def apply(header: list[str] | None, ca_cert: str | None) -> None:
+    """Options take the place of their environment variables, which is where the library looks."""
+    if header:
+        from triton_casebook.servers.endpoint import parse_headers
+
+        merged = parse_headers(os.environ.get("TRITON_HEADERS", "")) | parse_headers("\n".join(header))
+        os.environ["TRITON_HEADERS"] = json.dumps(merged)
+    if ca_cert:
+        os.environ["TRITON_CA_CERT"] = ca_cert

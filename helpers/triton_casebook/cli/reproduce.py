@@ -1,0 +1,32 @@
+import sys
+from typing import Annotated
+
+import typer
+
+from triton_casebook.cases import CASE_NAMES
+from triton_casebook.cli import remote
+from triton_casebook.cli.shared import Json, TritonVersion, emit
+from triton_casebook.view.cards import plain_text
+
+
+def reproduce(
+    case: Annotated[str, typer.Argument(help=", ".join(CASE_NAMES))],
+    triton: TritonVersion = None,
+    url: remote.Url = None,
+    upload: Annotated[
+        bool, typer.Option("--upload", help="Load the case's models there, then unload them.")
+    ] = False,
+    device: remote.Device = None,
+    header: remote.Header = None,
+    ca_cert: remote.CaCert = None,
+    as_json: Json = False,
+) -> None:
+    """Run a case's controls, faults and fixes on a live server, and store the run."""
+    from triton_casebook.cases import session
+
+    remote.apply(header, ca_cert)
+    run = session.reproduce(case, triton=triton, url=url, upload=upload or None, device=device)
+    unsure = run.verdict == "inconclusive"
+    if unsure:
+        print(f"inconclusive: {plain_text(run.reason)}", file=sys.stderr)
+    emit(as_json, run.to_json(), f"{run}\n\nStored in {run.folder}", 2 if unsure else 0)

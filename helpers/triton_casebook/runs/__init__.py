@@ -1,0 +1,8 @@
+"""Histories, verdicts, provenance and the stored-run format."""
+
+from triton_casebook.runs.pictures import before_after
+from triton_casebook.runs.run import Run
+from triton_casebook.runs.store import read_run
+from triton_casebook.runs.trial import Evidence, Trial
+
+__all__ = ["Evidence", "Run", "Trial", "before_after", "read_run"]

@@ -1,0 +1,48 @@
+"""When and on what a run was made. It names no user, host or path."""
+
+import contextlib
+import platform
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from triton_casebook.servers.host import gpu_name, usable_cores
+
+
+def provenance() -> dict[str, Any]:
+    packages = {}
+    for name in ("triton-casebook", "tritonclient", "grpcio", "numpy", "pandas"):
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            packages[name] = metadata.version(name)
+    return {
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "system": " ".join([platform.system(), platform.machine(), *platform.libc_ver()]).strip(),
+        "cpu": _cpu_name(),
+        "cores": usable_cores(),
+        "memory_gb": round(psutil.virtual_memory().total / 2**30),
+        "gpu": gpu_name(),
+        "python": platform.python_version(),
+        "packages": packages,
+    }
+
+
+def describe(made: dict[str, Any]) -> str:
+    """One line: date and hardware."""
+    when = made["created"][:16].replace("T", " ")
+    hardware = f"{made['cores']} cores of {made['cpu']}, {made['memory_gb']} GB, {made['gpu'] or 'no GPU'}"
+    return f"{when} UTC on {made['system']}, {hardware}"
+
+
+def describe_software(made: dict[str, Any]) -> str:
+    return ", ".join([f"Python {made['python']}", *(f"{k} {v}" for k, v in made["packages"].items())])
+
+
+def _cpu_name() -> str:
+    with contextlib.suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor() or "an unknown CPU"

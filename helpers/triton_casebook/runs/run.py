@@ -1,0 +1,90 @@
+"""A run: the trials of one case, with where and when they were made, and the verdict."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from triton_casebook.errors import CasebookError
+from triton_casebook.runs.provenance import describe
+from triton_casebook.runs.trial import Trial
+from triton_casebook.view.cards import Card, ShownAsCard, Table
+
+_TONES = {"reproduced": "fault", "not-reproduced": "good", "inconclusive": "unsure"}
+
+
+@dataclass(repr=False, eq=False)
+class Run(ShownAsCard):
+    case: str
+    provenance: dict[str, Any]
+    trials: list[Trial] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=dict)
+    """Configs and server logs, by their path in the run's folder."""
+    timings: dict[str, float] = field(default_factory=dict)
+    folder: Path | None = None
+
+    def __getitem__(self, name: str) -> Trial:
+        for trial in self.trials:
+            if trial.name == name:
+                return trial
+        raise CasebookError(f"No trial {name!r}. This run has: {', '.join(t.name for t in self.trials)}.")
+
+    def _ran(self, *roles: str) -> list[Trial]:
+        return [trial for trial in self.trials if trial.ran and trial.role in roles]
+
+    @property
+    def server(self) -> dict[str, Any]:
+        """The server under test: that of the first fault trial."""
+        candidates = (trial.server for trial in (*self._ran("fault"), *self.trials) if trial.server)
+        return next(candidates, {"name": None, "version": None})
+
+    def _judge(self) -> tuple[str, str]:
+        for trial in self._ran("control", "fault", "fix"):
+            if trial.problem:
+                return "inconclusive", f"{trial.name}: {trial.problem}"
+            if trial.role == "control" and trial.faults:
+                return "inconclusive", f"the control is not healthy. {trial.name}: {trial.finding}"
+        faults = self._ran("fault")
+        for verdict, status in (("reproduced", "fault seen"), ("inconclusive", "inconclusive")):
+            for trial in faults:
+                if trial.status == status:
+                    return verdict, f"{trial.name}: {trial.doubt if verdict == status else trial.finding}"
+        if not faults:
+            return "inconclusive", "no trial that could show the fault has run"
+        return "not-reproduced", f"{faults[-1].name}: {faults[-1].finding}"
+
+    @property
+    def verdict(self) -> str:
+        """``reproduced``, ``not-reproduced`` or ``inconclusive``."""
+        return self._judge()[0]
+
+    @property
+    def reason(self) -> str:
+        return self._judge()[1]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "case": self.case,
+            "server": self.server,
+            "verdict": self.verdict,
+            "reason": self.reason,
+            "trials": [trial.to_json() for trial in self.trials if trial.ran],
+            "not_run": [
+                {"name": t.name, "role": t.role, "reason": t.not_run} for t in self.trials if not t.ran
+            ],
+            "provenance": self.provenance,
+            "run_dir": str(self.folder) if self.folder else None,
+        }
+
+    def table(self) -> Table:
+        """Before and after: every trial's result."""
+        return Table(
+            ["Trial", "Role", "Server", "Result"],
+            [[t.name, t.role, t.server_label, t.finding] for t in self.trials],
+        )
+
+    def card(self) -> Card:
+        lines = [self.reason]
+        lines += [f"This fix did not hold: {t.name}" for t in self._ran("fix") if t.faults]
+        lines.append(f"Made {describe(self.provenance)}; models on {self.server.get('device', 'no server')}")
+        details = [(f"First fault of: {t.name}", t.example) for t in self._ran("fault") if t.example]
+        return Card(f"{self.case}: {self.verdict}", _TONES[self.verdict], lines, self.table(), details)

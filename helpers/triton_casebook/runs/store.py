@@ -1,0 +1,189 @@
+"""The stored-run format. docs/runs.md describes it."""
+
+import contextlib
+import dataclasses
+import gzip
+import hashlib
+import io
+import json
+import os
+import re
+import secrets
+import zlib
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from triton_casebook.errors import CasebookError
+from triton_casebook.privacy import scrub
+from triton_casebook.runs.provenance import describe
+from triton_casebook.runs.run import Run
+from triton_casebook.runs.trial import Trial
+
+FORMAT, FORMAT_VERSION = "triton-casebook-run", 1
+MANIFEST = "run.json"
+_TRIAL_FIELDS = [each.name for each in dataclasses.fields(Trial) if each.name != "history"]
+
+
+def runs_dir() -> Path:
+    """Where new runs go: ``TRITON_CASEBOOK_RUNS``, or ``casebook-runs`` in the current folder."""
+    return Path(os.environ.get("TRITON_CASEBOOK_RUNS") or "casebook-runs").expanduser().absolute()
+
+
+class RunWriter:
+    """Writes one run to a new folder, as often as it changes. The folder opens at every moment."""
+
+    def __init__(self, run: Run, parent: Path | None = None) -> None:
+        self._run = run
+        stamp = datetime.now(UTC).strftime("%Y%m%d-%H%M%S")
+        self._folder = (parent or runs_dir()) / f"{stamp}-{slug(run.case)}-{secrets.token_hex(2)}"
+        self._histories: dict[Trial, dict[str, Any]] = {}
+        self._written: set[str] = set()
+
+    def save(self) -> Path:
+        try:
+            self._save()
+        except OSError as error:
+            raise CasebookError(
+                f"{error.strerror}: cannot store the run in {self._folder.parent}. "
+                "Make room, or choose another folder with TRITON_CASEBOOK_RUNS."
+            ) from None
+        self._run.folder = self._folder
+        return self._folder
+
+    def _save(self) -> None:
+        run = self._run
+        self._histories = {
+            trial: self._histories.get(trial) or self._put_history(trial) for trial in run.trials
+        }
+        files = {
+            name: self._put(name, scrub(text).encode(errors="replace")) for name, text in run.files.items()
+        }
+        trials = [
+            {**_scrubbed({key: getattr(trial, key) for key in _TRIAL_FIELDS}), "history": history}
+            for trial, history in self._histories.items()
+        ]
+        manifest = {
+            "format": FORMAT,
+            "format_version": FORMAT_VERSION,
+            "case": run.case,
+            "verdict": run.verdict,
+            "provenance": run.provenance,
+            "timings": run.timings,
+            "trials": trials,
+            "files": files,
+        }
+        _replace(self._folder / MANIFEST, json.dumps(manifest, indent=1, default=_plain).encode())
+        current = {entry["path"] for entry in (*self._histories.values(), *files.values())}
+        for path in self._written - current:
+            (self._folder / path).unlink(missing_ok=True)
+        self._written = current
+
+    def _put(self, name: str, content: bytes) -> dict[str, str]:
+        # Content is never rewritten under one name, so the last manifest stays valid until it is replaced.
+        digest = hashlib.sha256(content).hexdigest()
+        folder, _, file = name.rpartition("/")
+        stem, dot, suffix = file.partition(".")
+        path = f"{slug(folder) or 'files'}/{slug(stem)}-{digest[:6]}{dot}{slug(suffix)}"
+        if path not in self._written:
+            _replace(self._folder / path, content)
+            self._written.add(path)
+        return {"path": path, "sha256": digest}
+
+    def _put_history(self, trial: Trial) -> dict[str, Any]:
+        table = trial.history.copy()
+        columns = {}
+        for name in table:
+            is_text = table[name].dtype.kind not in "biuf"
+            columns[name] = "str" if is_text else str(table[name].dtype)
+            if is_text:
+                texts = table[name].astype(object).fillna("").astype(str)
+                table[name] = texts.map({text: scrub(text).replace("\0", "") for text in texts.unique()})
+        text = table.to_csv(index=False, lineterminator="\r\n").encode(errors="replace")
+        return {
+            **self._put(
+                f"histories/{slug(trial.name).replace('.', '-')}.csv.gz", gzip.compress(text, 3, mtime=0)
+            ),
+            "columns": columns,
+        }
+
+
+def read_run(folder: str | Path) -> Run:
+    """Open a stored run. It needs no server, and runs no code from the folder."""
+    root = Path(folder).expanduser().absolute()
+    root = root.parent if root.name == MANIFEST else root
+    if not (root / MANIFEST).is_file():
+        raise CasebookError(f"{folder} is not a stored run: it has no {MANIFEST}. Give one run's folder.")
+    try:
+        manifest = json.loads((root / MANIFEST).read_bytes())
+        if manifest["format"] != FORMAT:
+            raise ValueError(f"{MANIFEST} is of another format")
+        if manifest["format_version"] > FORMAT_VERSION:
+            raise CasebookError(
+                f"{folder} is in run format {manifest['format_version']}, and this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade triton-casebook to open it."
+            )
+        trials = [
+            Trial(history=_history(root, each["history"]), **{key: each[key] for key in _TRIAL_FIELDS})
+            for each in manifest["trials"]
+        ]
+        files = {name: _get(root, entry).decode() for name, entry in manifest["files"].items()}
+        run = Run(manifest["case"], manifest["provenance"], trials, files, manifest["timings"], root)
+        describe(run.provenance), run.table()  # a field of the wrong type should fail here, not on display
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, EOFError, zlib.error) as error:
+        cause = f"{error} is missing from {MANIFEST}" if isinstance(error, KeyError) else error
+        raise CasebookError(f"The run in {folder} is damaged: {cause}. Get a complete copy of it.") from None
+    return run
+
+
+def _get(root: Path, entry: dict[str, Any]) -> bytes:
+    path = root / entry["path"]
+    if not path.resolve().is_relative_to(root.resolve()) or not path.is_file():
+        raise ValueError(f"{entry['path']} is not in the folder")
+    content = path.read_bytes()
+    # Git on Windows may have changed the line ends of a config or a log.
+    for candidate in (content, content.replace(b"\r\n", b"\n")):
+        if hashlib.sha256(candidate).hexdigest() == entry["sha256"]:
+            return candidate
+    raise ValueError(f"{entry['path']} does not match its checksum")
+
+
+def _history(root: Path, entry: dict[str, Any]) -> pd.DataFrame:
+    types = {name: str if kind == "str" else kind for name, kind in entry["columns"].items()}
+    return pd.read_csv(
+        io.BytesIO(gzip.decompress(_get(root, entry))),
+        dtype=types,
+        keep_default_na=False,
+        na_values={name: [""] for name, kind in types.items() if kind is not str},
+        float_precision="round_trip",
+    )
+
+
+def _replace(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+
+
+def _scrubbed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _scrubbed(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_scrubbed(each) for each in value]
+    return scrub(value) if isinstance(value, str) else value
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist()  # numpy scalars and arrays
+
+
+def slug(text: str) -> str:
+    """A file name that every system accepts."""
+    return re.sub(r"[^a-z0-9_.]+", "-", text.lower())[:60].strip("-.")

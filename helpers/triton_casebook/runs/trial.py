@@ -1,0 +1,159 @@
+"""One trial: a workload's history on one server, and what it shows."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from triton_casebook.errors import CasebookError
+from triton_casebook.view.cards import Card, ShownAsCard
+
+ROLES = ("control", "fault", "fix")
+OK, FAULT, ERROR, UNFINISHED = OUTCOMES = ("ok", "fault", "error", "unfinished")
+TONES = {"fault seen": "fault", "no fault seen": "good", "inconclusive": "unsure", "not run": "plain"}
+
+
+@dataclass
+class Evidence:
+    """What a workload returns.
+
+    ``history`` has a row for each request or response, with at least ``outcome`` and ``detail``. The
+    outcome is ``fault`` only for the fault's own signature; any other failure is ``error``.
+    ``facts`` are further JSON values. ``doubt`` says why seeing no fault would prove nothing.
+    """
+
+    history: pd.DataFrame
+    unit: str = "requests"
+    facts: dict[str, Any] = field(default_factory=dict)
+    doubt: str | None = None
+
+
+def empty_history() -> pd.DataFrame:
+    return pd.DataFrame({"outcome": pd.Series(dtype=str), "detail": pd.Series(dtype=str)})
+
+
+def upper_bound(total: int, confidence: float = 0.95) -> float:
+    """The highest fault rate that would still give no fault in ``total`` independent tries by chance."""
+    return 1 - (1 - confidence) ** (1 / total) if total else 1.0
+
+
+@dataclass(repr=False, eq=False)
+class Trial(ShownAsCard):
+    name: str
+    role: str
+    history: pd.DataFrame = field(default_factory=empty_history)
+    unit: str = "requests"
+    server: dict[str, Any] = field(default_factory=dict)
+    facts: dict[str, Any] = field(default_factory=dict)
+    cost: str = ""
+    seconds: float = 0.0
+    is_race: bool = False
+    expected: bool | None = None
+    """Whether this server's version should show the fault, where that is known."""
+    doubt: str | None = None
+    failure: str | None = None
+    """What broke outside the history: a dead server, an interrupt."""
+    not_run: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.role not in ROLES:
+            raise CasebookError(f"A trial's role is one of {', '.join(ROLES)}, not {self.role!r}.")
+        if not {"outcome", "detail"} <= set(self.history) or not self.history["outcome"].isin(OUTCOMES).all():
+            raise CasebookError(f"A history needs the columns detail and outcome ({', '.join(OUTCOMES)}).")
+
+    def _details(self, *outcomes: str) -> "pd.Series[str]":
+        return self.history["detail"][self.history["outcome"].isin(outcomes)]
+
+    @property
+    def ran(self) -> bool:
+        return self.not_run is None
+
+    @property
+    def total(self) -> int:
+        return len(self.history)
+
+    @property
+    def faults(self) -> int:
+        return len(self._details(FAULT))
+
+    @property
+    def rate(self) -> float:
+        return self.faults / self.total if self.total else 0.0
+
+    @property
+    def example(self) -> str | None:
+        """The first fault's text."""
+        return next(map(str, self._details(FAULT)), None)
+
+    @property
+    def problem(self) -> str | None:
+        """What went wrong other than the fault."""
+        if self.failure or not self.ran:
+            return self.failure
+        if len(errors := self._details(ERROR)):
+            return (
+                f"{len(errors):,} of {self.total:,} {self.unit} failed for another reason: {errors.iloc[0]}"
+            )
+        if len(unfinished := self._details(UNFINISHED)):
+            return f"{len(unfinished):,} of {self.total:,} {self.unit} never finished"
+        return None if self.total else "the history is empty"
+
+    @property
+    def status(self) -> str:
+        """``fault seen``, ``no fault seen``, ``inconclusive`` or ``not run``."""
+        if not self.ran:
+            return "not run"
+        if self.problem or (self.doubt and not self.faults):
+            return "inconclusive"
+        return "fault seen" if self.faults else "no fault seen"
+
+    @property
+    def finding(self) -> str:
+        """The result in one phrase."""
+        if self.status in ("not run", "inconclusive"):
+            return f"{self.status}: {self.not_run or self.problem or self.doubt}"
+        if self.faults:
+            return f"fault in {self.faults:,} of {self.total:,} {self.unit} ({percent(self.rate)})"
+        bound = f" (rate below {percent(upper_bound(self.total))}, 95% confidence)" if self.is_race else ""
+        return f"no fault in {self.total:,} {self.unit}{bound}"
+
+    @property
+    def server_label(self) -> str:
+        name = {"torchserve": "TorchServe"}.get(self.server.get("name", ""), "Triton")
+        return f"{name} {self.server['version']}" if self.server else ""
+
+    def verify(self) -> "Trial":
+        """Assert what the case claims of this trial on this server, and return it for display.
+
+        A broken trial fails. One that did not run, or whose evidence is in doubt, claims nothing.
+        """
+        if self.problem:
+            raise AssertionError(f"{self.name}: {self.finding}")
+        if self.status.endswith("seen") and self.expected not in (None, bool(self.faults)):
+            should = "should show the fault" if self.expected else "should show no fault"
+            raise AssertionError(f"{self.name} {should} on {self.server_label}, but found: {self.finding}")
+        return self
+
+    def to_json(self) -> dict[str, Any]:
+        clean_race = self.is_race and self.status == "no fault seen"
+        return {
+            **{key: getattr(self, key) for key in ("name", "role", "total", "faults", "example", "status")},
+            **{key: getattr(self, key) for key in ("finding", "unit", "server", "facts", "cost", "seconds")},
+            "rate_upper_bound": upper_bound(self.total) if clean_race else None,
+        }
+
+    def card(self) -> Card:
+        lines = [f"{self.role} trial on {self.server_label}, {self.seconds:.1f} s"] if self.server else []
+        lines += [f"First fault: {self.example}"] if self.example else []
+        if self.role == "fault" and self.expected is False and self.status == "no fault seen":
+            lines.append("That is the right result: this release does not have the fault.")
+        offending = pd.concat(
+            [self.history[self.history["outcome"] == each] for each in (UNFINISHED, ERROR, FAULT)]
+        )
+        shown = offending.head(10).to_string(max_colwidth=60)
+        details = [(f"First {min(len(offending), 10)} offending rows", shown)] if len(offending) else []
+        return Card(f"{self.name}: {self.finding}", TONES[self.status], lines, details=details)
+
+
+def percent(rate: float) -> str:
+    return f"{100 * rate:.0f}%" if rate >= 0.1 else f"{100 * rate:.2g}%"

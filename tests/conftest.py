@@ -1,0 +1,29 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("casebook", derandomize=True, deadline=None, database=None)
+settings.load_profile("casebook")
+
+_KEPT = ("CACHE", "WHEELS", "MODEL_PYTHON", "CONDA_CHANNEL", "DEBUG")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_environment(tmp_path_factory):
+    """No test reaches a server that the developer's shell names, or stores a run in the checkout."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith("TRITON_") and name.removeprefix("TRITON_CASEBOOK_") not in _KEPT:
+                patch.delenv(name)
+        patch.setenv("TRITON_CASEBOOK_RUNS", str(tmp_path_factory.mktemp("runs")))
+        patch.setenv("TRITON_CASEBOOK_DEVICE", "cpu")
+        yield
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        from triton_casebook.servers.host import gpu_name
+
+        if not gpu_name():
+            pytest.skip("there is no NVIDIA GPU on this machine")

@@ -1,0 +1,39 @@
+"""Helpers that several test folders share."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+
+COMMAND = [sys.executable, "-m", "triton_casebook"]
+
+
+def cli(*args, env=None, stdin=None, cwd=None, timeout=300):
+    """Run the command. It must never print a traceback."""
+    done = subprocess.run(
+        [*COMMAND, *map(str, args)],
+        input=stdin,
+        env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+    )
+    assert "Traceback" not in done.stderr and "error: unexpected" not in done.stderr, done.stderr
+    return done
+
+
+def cli_json(*args, status=0, **options):
+    done = cli(*args, "--json", **options)
+    assert done.returncode == status, done.stderr + done.stdout
+    return json.loads(done.stdout)
+
+
+def eventually(condition, seconds=30):
+    """Wait for ``condition`` to hold, and return its value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return value
