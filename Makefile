@@ -19,6 +19,10 @@ lab: setup
 report: setup
 	$(BIN)/triton-casebook report --out site
 
+# All of them, or some: make refresh NOTEBOOKS="02 05"
+refresh: setup
+	$(BIN)/triton-casebook refresh $(NOTEBOOKS)
+
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

@@ -13,6 +13,8 @@ _COMMANDS: list[str] = [
     # run cases
     "reproduce",
     # diagnose files and errors
+    "check",
+    "fix",
     "explain",
     # read and share
     "lab",

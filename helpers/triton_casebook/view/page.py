@@ -28,15 +28,12 @@ class Heading:
 
 
 @dataclass(frozen=True)
-class Code:
-    """Text in a fixed pitch. With ``diff``, added and removed lines are tinted."""
+class Diff:
+    """A unified diff, with added and removed lines tinted."""
 
     text: str
-    diff: bool = False
 
     def _repr_html_(self) -> str:
-        if not self.diff:
-            return f"<pre>{escape(self.text)}</pre>"
         lines = (f'<span class="{_role(line)}">{escape(line)}</span>' for line in self.text.splitlines())
         return '<pre class="diff">' + "\n".join(lines) + "</pre>"
 
@@ -48,7 +45,7 @@ def _role(line: str) -> str:
 
 
 def write_page(path: str | os.PathLike[str], title: str, blocks: Iterable[object]) -> Path:
-    """Write a page of ``blocks``: strings, ``Heading``, ``Code``, pictures, and whatever shows as a card.
+    """Write a page of ``blocks``: strings, ``Heading``, ``Diff``, pictures, and whatever has an HTML form.
 
     Secrets and local folders are scrubbed from its text. Only an earlier page of ours is ever replaced.
     """

@@ -1,0 +1,117 @@
+"""What ``explain`` returns."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
+
+from triton_casebook.view.cards import Card, ShownAsCard
+
+
+class Reading(NamedTuple):
+    """What one message says. Messages that differ only in ``actual`` are repeats of one error."""
+
+    code: str
+    hops: tuple[str, ...] = ()
+    certain: bool = True
+    limit: int | None = None
+    actual: int | None = None
+    speaker: str = ""  # the gRPC library or proxy that words it so
+    model: str = ""
+    name: str = ""  # the tensor or step that the message mentions
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A hop or a cause, the test that tells it from the others, and what to change if it is the one."""
+
+    name: str
+    meaning: str
+    test: str
+    change: str
+    notebook: str
+
+
+@dataclass(frozen=True, repr=False)
+class Diagnosis(ShownAsCard):
+    """One distinct error. ``sizes`` counts its repeats by size, and ``actual_bytes`` is the largest."""
+
+    family: str
+    code: str
+    summary: str
+    certain: bool
+    candidates: list[Candidate]
+    count: int
+    first_line: int
+    example: str
+    actual_bytes: int | None = None
+    limit_bytes: int | None = None
+    sizes: dict[int, int] = field(default_factory=dict)
+    model: str | None = None
+    remarks: list[str] = field(default_factory=list)
+    in_repository: list[str] = field(default_factory=list)
+
+    @property
+    def hops(self) -> list[str]:
+        """Who may have enforced the limit, likeliest first. An ensemble's error has none."""
+        return [candidate.name for candidate in self.candidates] if self.family == "size" else []
+
+    @property
+    def advice(self) -> str:
+        return "\n".join(self._advice())
+
+    def _advice(self) -> Iterator[str]:
+        yield from self.remarks
+        yield from (f"In your repository: {line}" for line in self.in_repository)
+        several = len(self.candidates) > 1
+        if several:
+            yield "The text alone cannot tell these apart. Likeliest first:"
+        for number, candidate in enumerate(self.candidates, 1):
+            if several:
+                yield f"{number}. {candidate.name}: {candidate.meaning}."
+            if several or not self.certain:
+                yield f"{'   ' * several}Test: {candidate.test}"
+            yield f"{'   ' * several}Change: {candidate.change}"
+        notebooks = dict.fromkeys(f"{candidate.notebook}.ipynb" for candidate in self.candidates)
+        yield f"Read: {', '.join(notebooks)} (run: triton-casebook lab)"
+
+    def to_json(self) -> dict[str, Any]:
+        sizes = [{"bytes": size, "count": count} for size, count in self.sizes.items()]
+        return asdict(self) | {"hops": self.hops, "advice": self.advice, "sizes": sizes}
+
+    def card(self) -> Card:
+        seen = f"Seen {self.count:,} times, first on line" if self.count > 1 else "Line"
+        lines = [f"{seen} {self.first_line:,}: {self.example}", *self._advice()]
+        return Card(self.summary, "fault" if self.certain else "unsure", lines)
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation(ShownAsCard):
+    """The diagnoses in order of first appearance, and ``notes`` on what got none."""
+
+    diagnoses: list[Diagnosis]
+    notes: list[str]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"diagnoses": [diagnosis.to_json() for diagnosis in self.diagnoses], "notes": self.notes}
+
+    def card(self) -> Card:
+        if not self.diagnoses:
+            return Card("No size limit or ensemble fault is recognised in this text", "plain", self.notes)
+        cards = [diagnosis.card() for diagnosis in self.diagnoses]
+        if len(cards) == 1 and not self.notes:
+            return cards[0]
+        repeats = sum(diagnosis.count for diagnosis in self.diagnoses)
+        return _Stack(f"Recognised: {len(cards)} distinct, {repeats:,} in all", lines=self.notes, cards=cards)
+
+
+@dataclass(frozen=True, repr=False)
+class _Stack(Card):
+    """A card with further cards under it."""
+
+    cards: Sequence[Card] = ()
+
+    def _repr_html_(self) -> str:
+        return super()._repr_html_() + "".join(f"<br>{card._repr_html_()}" for card in self.cards)
+
+    def __repr__(self) -> str:
+        return "\n\n".join([super().__repr__(), *map(repr, self.cards)])
