@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from triton_casebook.explain import ensemble_errors, size_advice
 from triton_casebook.explain.results import Diagnosis, Explanation, Reading
@@ -51,6 +51,10 @@ def explain(source: Source, *, repo: str | os.PathLike[str] | None = None) -> Ex
         diagnosis = _diagnose(reading, tally)
         if repository:
             diagnosis = repository.narrow(diagnosis)
+            if diagnosis.hops:  # the likeliest may have changed
+                diagnosis = replace(
+                    diagnosis, summary=_diagnose(reading._replace(hops=tuple(diagnosis.hops)), tally).summary
+                )
         if reading.code == "failed-to-poll" and not (repository and repository.errors_of(reading.model)):
             notes.append(
                 f'"failed to poll" hides why {reading.model!r} does not load. The reason is in the '

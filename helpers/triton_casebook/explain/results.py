@@ -31,6 +31,27 @@ class Candidate:
     notebook: str
 
 
+@dataclass(frozen=True)
+class Decoded:
+    """A size read as a whole batch of one model. ``layout`` is one of those in ``sizes.wire``."""
+
+    bytes: int
+    model: str
+    layout: str
+    batch: int
+    item: str
+    unexplained_bytes: int
+    largest_batch: int | None
+
+    @property
+    def sentence(self) -> str:
+        message = self.layout.replace("backend-", "batched backend ")
+        rest = f"all but {self.unexplained_bytes} bytes" if self.unexplained_bytes else "to the byte"
+        fits = "" if self.largest_batch is None else f" The largest batch that fits is {self.largest_batch}."
+        items = f"{self.batch} item{'s' * (self.batch != 1)}"
+        return f"{self.bytes:,} is {items} of {self.item} in a {message} of {self.model!r}, {rest}.{fits}"
+
+
 @dataclass(frozen=True, repr=False)
 class Diagnosis(ShownAsCard):
     """One distinct error. ``sizes`` counts its repeats by size, and ``actual_bytes`` is the largest."""
@@ -49,6 +70,7 @@ class Diagnosis(ShownAsCard):
     model: str | None = None
     remarks: list[str] = field(default_factory=list)
     in_repository: list[str] = field(default_factory=list)
+    decoded: list[Decoded] = field(default_factory=list)
 
     @property
     def hops(self) -> list[str]:
@@ -66,12 +88,15 @@ class Diagnosis(ShownAsCard):
         if several:
             yield "The text alone cannot tell these apart. Likeliest first:"
         for number, candidate in enumerate(self.candidates, 1):
-            if several:
+            is_open = several or (self.family == "deadlock" and candidate.name != "wiring")
+            if is_open:
                 yield f"{number}. {candidate.name}: {candidate.meaning}."
-            if several or not self.certain:
+            if is_open or not self.certain:
                 yield f"{'   ' * several}Test: {candidate.test}"
             yield f"{'   ' * several}Change: {candidate.change}"
         notebooks = dict.fromkeys(f"{candidate.notebook}.ipynb" for candidate in self.candidates)
+        if self.candidates[0].name == "wiring" and not self.in_repository:
+            yield f"To find the file and line: {self.candidates[0].test}"
         yield f"Read: {', '.join(notebooks)} (run: triton-casebook lab)"
 
     def to_json(self) -> dict[str, Any]:

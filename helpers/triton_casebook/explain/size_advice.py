@@ -32,8 +32,8 @@ _PROXY_SETTINGS = {
     "envoy": "Envoy's max_request_bytes (buffer filter) or per_connection_buffer_limit_bytes",
 }
 _ANY_PROXY = (
-    "the proxy's limit: client_max_body_size in nginx, max_request_bytes in Envoy, "
-    "grpcMaxMessageSizeBytes in ModelMesh"
+    "the proxy's limit (client_max_body_size in nginx, max_request_bytes in Envoy, "
+    "grpcMaxMessageSizeBytes in ModelMesh)"
 )
 _CODE_REMARKS = {
     "not-serialised": "gRPC hides the reason. A request that is malformed, not large, gives the same text.",

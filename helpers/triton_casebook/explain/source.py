@@ -34,7 +34,7 @@ def _pieces(source: Source) -> Iterator[Any]:
                 yield from _pieces(file)
         except OSError as error:
             raise CasebookError(f"Cannot read the log {source}: {error.strerror}. Check the path.") from error
-    elif isinstance(source, io.IOBase):
+    elif hasattr(source, "read"):
         while block := source.read(BLOCK):  # not by lines, since a line may have no end
             yield block
     elif isinstance(source, Iterable):
