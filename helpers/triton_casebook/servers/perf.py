@@ -95,7 +95,7 @@ def run_perf(
     input_data: Mapping[str, Any] | None = None,
     seconds: float = 60,
 ) -> PerfResult:
-    """Run the tool against ``model``, for at most ``seconds``. ``input_data`` is its ``--input-data`` JSON."""
+    """Run the tool on ``model`` for at most ``seconds``. ``input_data`` is its ``--input-data`` JSON."""
     endpoint = server.http if protocol == "http" else server.endpoint
     if endpoint.tls or endpoint.headers:  # 20.09 has no TLS, and a command line is no place for a secret
         raise NotRunnable(f"{tool} is run only against a server without TLS or headers")

@@ -45,7 +45,7 @@ class TorchServe(Server):
         self.process, self.url, self.model, self._settings = process, url, model, settings
 
     def channel(self, options: ChannelOptions = ()) -> grpc.Channel:
-        """A new gRPC connection. With no ``options`` it has gRPC's own limits, as in TorchServe's examples."""
+        """A new gRPC connection. With no ``options`` it has gRPC's own default limits."""
         return Endpoint(self.url).channel(options)
 
     def config_texts(self) -> dict[str, str]:
@@ -59,7 +59,7 @@ def fetch_torchserve() -> tuple[Path, Path]:
 
 
 def start_torchserve(handler: str | Path, settings: Mapping[str, str] | None = None) -> TorchServe:
-    """Serve the ``handler`` file as a model named after it. ``settings`` are ``TS_*`` environment variables."""
+    """Serve the ``handler`` file as a model named after it. ``settings`` are ``TS_*`` variables."""
     handler, settings = Path(handler), dict(settings or {})
     if not handler.is_file():
         raise CasebookError(f"The TorchServe handler {handler} does not exist.")

@@ -3,19 +3,27 @@
 Names load on first use, so that ``sizes.wire`` costs no pandas or matplotlib.
 """
 
-from importlib import import_module
-from typing import Any
+from triton_casebook.lazy import exports
 
-_HOMES = {
-    "wire": ["GRPC_DEFAULT_LIMIT", "Decoding", "TensorSpec", "decode_size", "largest_batch", "message_bytes"],
-    "messages": ["backend_response"],
-    "search": ["LimitSearch", "is_size_refusal", "largest_passing"],
+_MODULES = {
+    "TensorSpec": "wire",
+    "decode_size": "wire",
+    "largest_batch": "wire",
+    "message_bytes": "wire",
+    "backend_response": "messages",
+    "LimitSearch": "search",
+    "is_size_refusal": "search",
+    "largest_passing": "search",
+    "sample_jpeg": "images",
+    "send_images": "images",
+    "find_limit": "masks",
+    "predict_mask": "masks",
+    "request_masks": "masks",
+    "draw_torchserve_hops": "hops",
+    "draw_triton_hops": "hops",
+    "draw_batch_sizes": "charts",
+    "draw_concurrency": "charts",
+    "draw_searches": "charts",
 }
-__all__ = [name for names in _HOMES.values() for name in names]
-
-
-def __getattr__(name: str) -> Any:
-    for module, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__all__ = [*_MODULES]
+__getattr__ = exports(__name__, _MODULES)

@@ -26,7 +26,7 @@ def is_size_refusal(error: str) -> bool:
 
 @dataclass(frozen=True, repr=False)
 class LimitSearch(ShownAsCard):
-    """``history`` has a row for each attempt: ``request``, ``n_bytes``, ``sent`` and ``received`` (seconds
+    """``history`` has a row for each attempt: ``request``, ``n_bytes``, ``sent_s`` and ``done_s`` (seconds
     from the start), ``error``, and ``outcome``, which is ``passed``, ``refused`` or ``error``.
     """
 
@@ -123,5 +123,5 @@ def largest_passing(
         if outcome == "error":
             break
     return LimitSearch(
-        pd.DataFrame(rows, columns=["request", "n_bytes", "sent", "received", "outcome", "error"])
+        pd.DataFrame(rows, columns=["request", "n_bytes", "sent_s", "done_s", "outcome", "error"])
     )

@@ -1,0 +1,83 @@
+"""triton-inference-server/server issue 2130, on a reconstruction of the old Python backend's gRPC hop."""
+
+from functools import partial
+
+from triton_casebook.cases.case import Case, Plan
+from triton_casebook.runs import Evidence, Run
+from triton_casebook.servers import Models
+from triton_casebook.sizes.charts import draw_batch_sizes, draw_concurrency
+from triton_casebook.sizes.hops import draw_triton_hops
+from triton_casebook.sizes.images import run_perf_client, send_images
+from triton_casebook.versions import KNOWN_FAULTS
+from triton_casebook.view.figures import Picture
+
+_UNLIMITED = [("grpc.max_send_message_length", -1), ("grpc.max_receive_message_length", -1)]
+_HELD = "8 at once, reconstructed hop"
+_DRAWN = {_HELD: draw_triton_hops, "batch sweep": draw_batch_sizes, "concurrency sweep": draw_concurrency}
+
+
+def _plan(name: str, role: str, model: str, workload: "partial[Evidence]", cost: str = "") -> Plan:
+    return Plan(name, role, partial(workload, model=model), [model], cost=cost)
+
+
+def _notebook_only(name: str, model: str, workload: "partial[Evidence]") -> Plan:
+    return Plan(name, "fault", partial(workload, model=model), [model], in_reproduce=False)
+
+
+def _pictures(run: Run) -> list[Picture]:
+    return [_DRAWN[t.name](t) for t in run.trials if t.name in _DRAWN and t.facts.get("batches")]
+
+
+_EIGHT = partial(send_images, concurrency=8)
+_PERF_SWEEP = partial(run_perf_client, concurrency="1:60:2")
+_PERF_EIGHT = partial(run_perf_client, concurrency="8")
+
+# No plan names a known fault: the hop is in the model, so it refuses on every release.
+CASE = Case(
+    name="batch-size-limit",
+    notebook="03_message_size_triton",
+    title="Small requests fail as too large",
+    symptom="GRPC Execute Failed, message: Received message larger than max (4817136 vs. 4194304)",
+    cause="The old Python backend returned a whole batch through an internal gRPC channel limited to 4 MiB. "
+    "Eight image tensors are 4,817,136 bytes. The client's limit plays no part.",
+    fix="Upgrade Triton; until then, cap max_batch_size so that a whole batch fits.",
+    affected=f"{KNOWN_FAULTS['backend-hop-limit'].affected}; shown on a reconstruction of its internal hop",
+    version="2.51",
+    decisive=_HELD,
+    models=partial(Models.bundled, "batch-size-limit"),
+    pictures=_pictures,
+    plans=[
+        _plan("6 at once, reconstructed hop", "control", "image_held", partial(send_images, concurrency=6)),
+        _plan(_HELD, "fault", "image_held", _EIGHT),
+        _plan("client's limits removed", "fault", "image_held", partial(_EIGHT, options=_UNLIMITED)),
+        _notebook_only("perf_client sweep, gRPC", "image_reported", _PERF_SWEEP),
+        _notebook_only("perf_client sweep, HTTP", "image_reported", partial(_PERF_SWEEP, protocol="http")),
+        _notebook_only("perf_client at 8, gRPC", "image_held", _PERF_EIGHT),
+        _notebook_only("perf_client at 8, HTTP", "image_held", partial(_PERF_EIGHT, protocol="http")),
+        _notebook_only("batch sweep", "image_held", partial(send_images, concurrency=range(1, 10), rounds=1)),
+        _notebook_only(
+            "concurrency sweep", "image_reported", partial(send_images, concurrency=range(1, 18, 2), rounds=4)
+        ),
+        _plan(
+            "max_batch_size 6",
+            "fix",
+            "image_capped",
+            _EIGHT,
+            "Workaround. More and smaller batches, and the cap must follow the output's size.",
+        ),
+        _plan(
+            "hop's limit raised",
+            "fix",
+            "image_raised",
+            _EIGHT,
+            "Fix, as in 20.11. An upgrade or a rebuilt backend; batches are still copied, and stop at 2 GiB.",
+        ),
+        _plan(
+            "shared-memory backend",
+            "fix",
+            "image_direct",
+            _EIGHT,
+            "Fix, since 21.04. An upgrade, and room in /dev/shm for a whole batch.",
+        ),
+    ],
+)

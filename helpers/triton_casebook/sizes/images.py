@@ -1,0 +1,153 @@
+"""Workloads for the image model: a generated JPEG, sent by the Python client or by ``perf_client``."""
+
+import base64
+import functools
+import io
+import re
+import time
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from PIL import Image, ImageDraw
+
+from triton_casebook.errors import CasebookError, NotRunnable
+from triton_casebook.load import drive, infer_request, read_outputs
+from triton_casebook.runs import Evidence
+from triton_casebook.runs.trial import ERROR, FAULT, OK
+from triton_casebook.servers import Triton
+from triton_casebook.servers.endpoint import ChannelOptions
+from triton_casebook.servers.perf import fetch_perf, run_perf
+from triton_casebook.sizes.wire import GRPC_DEFAULT_LIMIT, TensorSpec, largest_batch
+
+_HOP_FAILED = "GRPC Execute Failed"
+_HOP_REFUSAL = re.compile(_HOP_FAILED + r".*Received message larger than max \((\d+) vs\. \d+\)")
+_TOLERANCE = 0.02  # of a range of 2; JPEG libraries round differently
+_WINDOWS_MS = (200, 1500)  # the second is for a machine too busy to answer within the first
+
+
+@functools.cache
+def sample_jpeg() -> bytes:
+    """A generated 320x180 JPEG in base64, as in the report."""
+    across, down = np.meshgrid(np.linspace(0, 255, 320), np.linspace(0, 255, 180))
+    image = Image.fromarray(np.dstack([across, down, 255 - across]).astype(np.uint8))
+    ImageDraw.Draw(image).ellipse((200, 20, 280, 100), fill="gold")
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=90)
+    return base64.b64encode(file.getvalue())
+
+
+def send_images(
+    server: Triton,
+    model: str,
+    concurrency: int | Sequence[int] = 8,
+    rounds: int = 3,
+    options: ChannelOptions | None = None,
+) -> Evidence:
+    """Keep ``concurrency`` one-image requests in flight, ``rounds`` times over; a list is a sweep.
+
+    ``refused_bytes`` in the history is the size in the error. ``facts["batches"]`` has a row of concurrency,
+    batch size and count for the batches that Triton's statistics say it formed.
+    """
+    levels = [concurrency] if isinstance(concurrency, int) else list(concurrency)
+    if not levels:
+        raise CasebookError("Give at least one concurrency.")
+    config = server.config(model)
+    output = TensorSpec(config.output[0].name, "FP32", list(config.output[0].dims))
+    request = infer_request(server.model(model), {"input": np.array([[sample_jpeg()]], object)})
+    check = functools.partial(_wrong_tensor, _expected_tensor(output))
+    histories, batches = [], []
+    for level in levels:
+        before = _batch_counts(server, model)
+        history = drive(
+            server,
+            request,
+            total=level * rounds,
+            concurrency=level,
+            signature=_HOP_FAILED,
+            check=check,
+            options=options,
+        )
+        histories.append(_judged(history).assign(concurrency=level))
+        if not histories[-1]["outcome"].isin([OK, FAULT]).all():
+            break
+        formed = _batches_since(before, server, model, len(history))
+        batches += [[level, size, count] for size, count in sorted(formed.items())]
+    telling = min(max(levels), config.max_batch_size, largest_batch("backend-response", [output]) + 1)
+    largest = max((size for _, size, _ in batches), default=0)
+    facts = {"output": vars(output), "request_bytes": request.ByteSize(), "hop_limit": _hop_limit(config)}
+    return Evidence(
+        pd.concat(histories, ignore_index=True),
+        facts={**facts, "batches": batches},
+        doubt=f"Triton never formed a batch of {telling}" if largest < telling else None,
+    )
+
+
+def run_perf_client(
+    server: Triton, model: str, concurrency: str, protocol: Literal["grpc", "http"] = "grpc"
+) -> Evidence:
+    """The reported command, with a short measuring window. A row is a thread at the last concurrency."""
+    try:
+        fetch_perf("perf_client")
+    except CasebookError as error:
+        if server.process is None:  # an attached server can be used from a machine that cannot run it
+            raise NotRunnable(str(error)) from None
+        raise
+    data = {"data": [{"input": [sample_jpeg().decode()]}]}
+    for window in _WINDOWS_MS:
+        args = ["--sync", "-b", "1", "--concurrency-range", concurrency, "-p", str(window), "-s", "999"]
+        result = run_perf(server, model, args, tool="perf_client", protocol=protocol, input_data=data)
+        if result.errors or result.status == 0:
+            break
+    rows = [(FAULT, error) for error in result.errors]
+    if rows or result.status == 0:
+        rows += [(OK, "")] * ((result.concurrency or 0) - len(rows))
+    else:
+        rows = [(ERROR, f"perf_client ended with status {result.status}: {result.output[-300:].strip()}")]
+    history = _judged(pd.DataFrame(rows, columns=["outcome", "detail"]))
+    return Evidence(history, "threads", {**vars(result), "concurrency": result.concurrency})
+
+
+def _judged(history: pd.DataFrame) -> pd.DataFrame:
+    """The hop can fail in other ways, such as a deadline. Only its size refusal is the fault."""
+    refused = history["detail"].astype(str).str.extract(_HOP_REFUSAL)[0].fillna(0).astype(int)
+    is_other = (history["outcome"] == FAULT) & (refused == 0)
+    return history.assign(outcome=history["outcome"].mask(is_other, ERROR), refused_bytes=refused)
+
+
+def _hop_limit(config: Any) -> int | None:
+    if "hop_limit" not in config.parameters:
+        return None
+    text = config.parameters["hop_limit"].string_value
+    return GRPC_DEFAULT_LIMIT if text == "default" else int(text)
+
+
+def _expected_tensor(output: TensorSpec) -> np.ndarray:
+    _, height, width = output.dims
+    image = Image.open(io.BytesIO(base64.b64decode(sample_jpeg())))
+    pixels = np.asarray(image.resize((width, height), Image.Resampling.BILINEAR), np.float32)
+    return np.ascontiguousarray(pixels.transpose(2, 0, 1)[None] / 127.5 - 1)
+
+
+def _wrong_tensor(expected: np.ndarray, _number: int, response: bytes) -> str | None:
+    found = read_outputs(response)["output"]
+    is_right = found.shape == expected.shape and np.abs(found - expected).mean() < _TOLERANCE
+    return None if is_right else "the response is not the image's tensor"
+
+
+def _batch_counts(server: Triton, model: str) -> Counter[int]:
+    return Counter(
+        {each.batch_size: each.compute_infer.count for each in server.statistics(model).batch_stats}
+    )
+
+
+def _batches_since(before: Counter[int], server: Triton, model: str, requests: int) -> Counter[int]:
+    """Triton counts a batch just after it has answered it, so the last one may need a moment."""
+    deadline = time.monotonic() + 1
+    while True:
+        formed = _batch_counts(server, model) - before
+        if sum(size * count for size, count in formed.items()) >= requests or time.monotonic() > deadline:
+            return formed
+        time.sleep(0.01)
