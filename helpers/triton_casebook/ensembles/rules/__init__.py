@@ -1,0 +1,1 @@
+"""The rules of ``check``, one module for each kind of question. Each yields findings for one model."""
