@@ -29,6 +29,8 @@ class Plan:
     version: str | None = None
     """A release of its own, instead of the one under test. Like ``cores`` and ``args``, it cannot run on an
     attached server."""
+    or_newer: bool = False
+    """Use the server under test instead, attached or not, if it is that release or a later one."""
     cores: int | None = None
     args: Sequence[str] = ()
 

@@ -18,7 +18,7 @@ from triton_casebook.runs.provenance import describe, describe_software, provena
 from triton_casebook.runs.store import RunWriter
 from triton_casebook.runs.watch import listening
 from triton_casebook.servers import Models, Server
-from triton_casebook.versions import KNOWN_FAULTS
+from triton_casebook.versions import KNOWN_FAULTS, parse_version
 from triton_casebook.view.cards import Card, ShownAsCard, Table
 
 _LOG_CHARACTERS = 200_000
@@ -40,10 +40,17 @@ class Session(ShownAsCard):
         """``only`` names the trials that will run, so that servers start with no other model."""
         self.case = get_case(case) if isinstance(case, str) else case
         self.models: Models = self.case.models()
-        self._plans = self.case.plans if only is None else [self.case.plan(name) for name in only]
         self._pool = ServerPool(self.case, triton, url, upload, device)
+        self.case = dataclasses.replace(self.case, plans=[self._placed(plan) for plan in self.case.plans])
+        self._plans = self.case.plans if only is None else [self.case.plan(name) for name in only]
         self.result = Run(self.case.name, provenance(), timings={"server_start": 0.0, "workload": 0.0})
         self._writer = RunWriter(self.result)
+
+    def _placed(self, plan: Plan) -> Plan:
+        new_enough = (
+            plan.or_newer and plan.version and parse_version(self.version) >= parse_version(plan.version)
+        )
+        return dataclasses.replace(plan, version=None) if new_enough else plan
 
     @property
     def is_attached(self) -> bool:
@@ -83,8 +90,10 @@ class Session(ShownAsCard):
     def explore(self, name: str, *, version: str | None = None, **parameters: Any) -> Trial:
         """Run the named trial with other parameters or on another release, and leave the stored run alone."""
         plan = self.case.plan(name)
-        if version:
-            plan = dataclasses.replace(plan, version=version)
+        # A parameter may name another of the case's models, which the server must then have.
+        named = [value for value in parameters.values() if isinstance(value, str) and value in self.models]
+        models = [*plan.models, *named] if plan.models else ()
+        plan = dataclasses.replace(plan, version=version or plan.version, models=models)
         return self._run(plan, parameters, lambda trial: None)
 
     def _run(self, plan: Plan, parameters: dict[str, Any], checkpoint: Callable[[Trial], None]) -> Trial:
@@ -114,6 +123,8 @@ class Session(ShownAsCard):
         except CasebookError as error:
             trial.failure = scrub(str(error))
         trial.seconds = round(time.monotonic() - began, 3)
+        if self.is_attached and plan.is_race and trial.expected and not (trial.faults or trial.doubt):
+            trial.doubt = "this release has the race, but it did not happen. That server may have no core to spare"
         self.result.timings["workload"] += trial.seconds
         if not server.is_alive():
             trial.failure = (

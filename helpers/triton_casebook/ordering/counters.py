@@ -18,7 +18,7 @@ def read_counter(response: Any, name: str) -> int | None:
             raw = contents[index] if index < len(contents) else b""
             if len(raw) != _WIDTH.get(datatype):
                 raise CasebookError(
-                    f"Output {name!r} is {datatype} {list(output.shape)} with {len(raw)} bytes in the response. "
+                    f"Output {name!r} is {datatype} {list(output.shape)} with {len(raw)} bytes here. "
                     "A counter must be one integer, and not in shared memory."
                 )
             return int.from_bytes(raw, "little", signed=_SIGNED[datatype])

@@ -93,7 +93,8 @@ def draw_disorder_by_load(sweeps: Mapping[str, Mapping[int, pd.DataFrame]]) -> P
         raise CasebookError("Nothing to draw: give at least one history for each label.")
     label, line = max(shares.items(), key=lambda item: item[1].max())
     title = (
-        f"{label}: {line.iloc[0]:.0%} late with {line.index[0]} in flight, {line.max():.0%} with {line.idxmax()}"
+        f"{label}: {line.iloc[0]:.0%} late with {line.index[0]} in flight, "
+        f"{line.max():.0%} with {line.idxmax()}"
         if line.any()
         else "No response was late at any load"
     )

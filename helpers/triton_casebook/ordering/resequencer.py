@@ -72,9 +72,8 @@ class Resequencer:
             raise CasebookError(f"number must name an output or be a function of the result, not {number!r}.")
         if not isinstance(first, int):
             raise CasebookError(f"first must be an integer, not {first!r}.")
-        for name, limit in dict(
-            max_buffered=max_buffered, max_wait=max_wait, max_streams=max_streams
-        ).items():
+        limits = {"max_buffered": max_buffered, "max_wait": max_wait, "max_streams": max_streams}
+        for name, limit in limits.items():
             if not (isinstance(limit, int | float) and 0 < limit < math.inf):
                 raise CasebookError(f"{name} must be a finite number above 0, not {limit!r}.")
         self._callback, self._number, self._stream_of = callback, number, stream

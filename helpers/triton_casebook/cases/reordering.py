@@ -1,0 +1,81 @@
+"""Responses of a decoupled model arrive in another order than they were sent."""
+
+from functools import partial
+
+from triton_casebook.cases.case import Case, Plan
+from triton_casebook.ordering import draw_crossings, draw_lateness
+from triton_casebook.ordering.workloads import counter_load
+from triton_casebook.runs import Run
+from triton_casebook.servers import Models
+from triton_casebook.versions import KNOWN_FAULTS
+from triton_casebook.view.figures import Picture
+
+
+def _pictures(run: Run) -> list[Picture]:
+    seen = {t.name: t.history for t in run.trials if t.role != "control" and t.status.endswith("seen")}
+    worst = max(run.trials, key=lambda trial: trial.faults, default=None)
+    whole_run = [draw_lateness(worst.history)] if worst and worst.faults else []
+    return [draw_crossings(seen), *whole_run] if seen else []
+
+
+CASE = Case(
+    name="reordering",
+    notebook="01_response_reordering",
+    title="Streamed responses arrive out of order",
+    symptom="A decoupled model numbers its responses 1, 2, 3, 4, 5, and the client receives 1, 2, 3, 5, 4.",
+    cause=(
+        "Triton keeps order only within one request. Up to 2.48 its gRPC writer lets responses to different "
+        "requests overtake each other, and on any version the model's own threads can."
+    ),
+    fix="Resequence in the client, send a whole sequence through one sender, or use 2.49+ and one thread.",
+    affected=f"{KNOWN_FAULTS['stream-reordering'].affected}; with several sending threads, any release",
+    version="2.48",
+    decisive="one thread",
+    models=partial(Models.bundled, "reordering"),
+    pictures=_pictures,
+    plans=[
+        Plan(
+            "within one request",
+            "control",
+            partial(counter_load, requests=1, replies=200),
+            is_race=True,
+        ),
+        Plan(
+            "as reported",
+            "fault",
+            partial(counter_load, rounds=4),
+            fault="sender-race",
+            is_race=True,
+        ),
+        Plan(
+            "one thread",
+            "fault",
+            partial(counter_load, clients=1, requests=800, threads=1, skip_every=None, rounds=3),
+            fault="stream-reordering",
+            is_race=True,
+        ),
+        Plan(
+            "resequencer",
+            "fix",
+            partial(counter_load, fix="resequencer"),
+            is_race=True,
+            cost="Workaround, for any release. Each response needs a counter, and waits for all before it.",
+        ),
+        Plan(
+            "one sender",
+            "fix",
+            partial(counter_load, fix="one sender"),
+            is_race=True,
+            cost="Fix, within Triton's promise. Sends take turns, and all carry the first request's id.",
+        ),
+        Plan(
+            "upgrade and one thread",
+            "fix",
+            partial(counter_load, threads=1),
+            version="2.49",
+            or_newer=True,
+            is_race=True,
+            cost="Workaround: measured, but not promised. One thread does all the sending.",
+        ),
+    ],
+)

@@ -1,0 +1,64 @@
+"""A step with several instances shuffles the streamed tokens of one request."""
+
+from functools import partial
+
+from triton_casebook.cases.case import Case, Plan
+from triton_casebook.ordering import draw_crossings, draw_throughput, draw_timeline
+from triton_casebook.ordering.tokens import TRACE_FLAGS, token_load, traced_token_load
+from triton_casebook.runs import Run
+from triton_casebook.servers import Models
+from triton_casebook.versions import KNOWN_FAULTS
+from triton_casebook.view.figures import Picture
+
+
+def _pictures(run: Run) -> list[Picture]:
+    seen = [trial for trial in run.trials if trial.role != "control" and trial.status.endswith("seen")]
+    plain = [trial for trial in seen if "start_ms" not in trial.history]
+    timelines = [draw_timeline(trial.history) for trial in seen if trial not in plain]
+    if not plain:
+        return timelines
+    return [draw_crossings({t.name: t.history for t in plain}), *timelines, draw_throughput(plain)]
+
+
+def _plan(name: str, role: str, model: str, cost: str = "") -> Plan:
+    fault = "shuffled-tokens" if role == "fault" else None
+    return Plan(name, role, partial(token_load, model=model), [model], fault, is_race=True, cost=cost)
+
+
+CASE = Case(
+    name="shuffled-tokens",
+    notebook="06_shuffled_tokens",
+    title="Streamed text comes out scrambled",
+    symptom="The words of one streamed answer arrive in the wrong order, and nothing reports an error.",
+    cause=(
+        "An ensemble makes each streamed token a request of its own to the next step. That step's instances "
+        "work side by side, and a quick token overtakes a slow one."
+    ),
+    fix="Give that step dynamic_batching { preserve_ordering: true }, or only one instance.",
+    affected=KNOWN_FAULTS["shuffled-tokens"].affected,
+    version="2.51",
+    decisive="three instances",
+    models=partial(Models.bundled, "shuffled-tokens"),
+    pictures=_pictures,
+    plans=[
+        _plan("generator alone", "control", "generate"),
+        _plan("three instances", "fault", "chat"),
+        Plan(
+            "three instances, traced",
+            "fault",
+            traced_token_load,
+            ["chat"],
+            "shuffled-tokens",
+            is_race=True,
+            in_reproduce=False,
+            args=TRACE_FLAGS,
+        ),
+        _plan("one instance", "fix", "chat_single", "Workaround. The step handles one token at a time."),
+        _plan(
+            "preserve_ordering",
+            "fix",
+            "chat_ordered",
+            "Fix. A finished token waits for every earlier one, those of other requests too.",
+        ),
+    ],
+)
