@@ -49,6 +49,8 @@ def start_triton(
         )
     if gpu:
         chosen = chosen.on_gpu()
+    if all(model.is_complete for model in chosen.values()):
+        args = ["--disable-auto-complete-config", *args]  # it would start each model's Python twice
     began = time.monotonic()
     workspace = Workspace()
     try:

@@ -54,6 +54,8 @@ def _given(path: Path) -> ModelPython:
 
 def _environment(home: str, libraries: str, paths: list[str]) -> dict[str, str]:
     return {
+        # The embedded Python looks for itself on PATH, and would adopt an activated virtual environment.
+        "PATH": os.pathsep.join([f"{home}/bin", os.environ.get("PATH", os.defpath)]),
         "PYTHONHOME": home,
         "PYTHONPATH": os.pathsep.join(paths),
         "PYTHONNOUSERSITE": "1",

@@ -37,6 +37,13 @@ class Model:
     def can_use_gpu(self) -> bool:
         return f"1/{_DEVICE_FILES[0]}" in self.files
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether the config is known to leave nothing to auto-complete, as a case model's does."""
+        return bool(
+            re.search(r'^name: .*\n(platform: "ensemble")|^# code: \S+\.py$', self.text, re.MULTILINE)
+        )
+
     def contents(self) -> dict[str, bytes]:
         """Every file's bytes. A model with no file gets the version folder that Triton insists on."""
         found = {

@@ -69,6 +69,13 @@ class Process:
         """The program's process id."""
         return min(psutil.Process(self._guard.pid).children(), key=psutil.Process.create_time).pid
 
+    def shared_memory(self) -> list[set[str]]:
+        """For each process that the program has started, the names of the ``/dev/shm`` files that it maps."""
+        mapped = [
+            [Path(each.path) for each in c.memory_maps()] for c in psutil.Process(self.pid).children(True)
+        ]
+        return [{path.name for path in paths if path.parent == Path(guard.SHM)} for paths in mapped]
+
     def is_alive(self) -> bool:
         return self._guard.poll() is None
 
