@@ -124,7 +124,9 @@ class Session(ShownAsCard):
             trial.failure = scrub(str(error))
         trial.seconds = round(time.monotonic() - began, 3)
         if self.is_attached and plan.is_race and trial.expected and not (trial.faults or trial.doubt):
-            trial.doubt = "this release has the race, but it did not happen. That server may have no core to spare"
+            trial.doubt = (
+                "this release has the race, but it did not happen. That server may have no core to spare"
+            )
         self.result.timings["workload"] += trial.seconds
         if not server.is_alive():
             trial.failure = (
