@@ -62,6 +62,11 @@ def test_encodings(tmp_path, encoding):
     assert (found.first_line, found.example) == (2, REPORTED)
 
 
+def test_text_pasted_from_a_web_page():
+    text = f"{REPORTED}\noutput \u2018G\u2019 for ensemble \u2018p\u2019 is not written".replace(" ", "\xa0")
+    assert [found.code for found in explain(text).diagnoses] == ["backend-hop", "not-written"]
+
+
 def test_an_error_amid_binary_rubbish():
     rubbish = random.Random(0).randbytes(2_000_000)
     (found,) = explain(io.BytesIO(b"x" + rubbish + REPORTED.encode() + rubbish)).diagnoses

@@ -10,7 +10,9 @@ from triton_casebook.explain.results import Reading
 
 _AROUND = 700  # characters of context on each side of a match
 _MARGIN = 4000  # held back at the end of a block: more than any match with its context
-_NOISE = re.compile(r"\x1b\[[0-9;]{0,30}m")
+# What a chat or a web page does to pasted text. Without its NULs, UTF-16 is legible with no byte-order mark.
+_RETYPED = {"\xa0": " ", "\u202f": " ", "\u2018": "'", "\u2019": "'", "\u200b": "", "\0": ""}
+_COLOURS = re.compile(r"\x1b\[[0-9;]{0,30}m")
 
 
 @dataclass
@@ -72,12 +74,17 @@ class Wording:
         return re.compile(self.source)
 
 
+def _plain(block: str) -> str:
+    for mark, plain in _RETYPED.items():
+        block = block.replace(mark, plain)
+    return _COLOURS.sub("", block)
+
+
 def scan(blocks: Iterable[str], wordings: Sequence[Wording]) -> Iterator[tuple[Wording, Hit]]:
     """Every match once, in order, however the text is cut into blocks."""
     text, start, line = "", 0, 1  # the text before ``start`` is searched already, and ``line`` is its line
     for block in chain(blocks, [None]):
-        # Dropping NULs makes UTF-16 legible where it has no byte-order mark.
-        text += _NOISE.sub("", (block or "").replace("\0", ""))
+        text += _plain(block or "")
         end = len(text) if block is None else len(text) - _MARGIN
         if end <= start:
             continue

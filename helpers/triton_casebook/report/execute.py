@@ -3,7 +3,6 @@
 import os
 import subprocess
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,6 +15,7 @@ from nbformat import NotebookNode
 
 from triton_casebook import bundled
 from triton_casebook.report.kernel import OwnKernelSpecs
+from triton_casebook.report.redaction import Redactor
 
 CELL_SECONDS = 1800  # a first run downloads its servers inside a cell
 
@@ -33,14 +33,8 @@ class Execution:
     started: datetime = field(default_factory=lambda: datetime.now(UTC))
 
 
-def execute(
-    path: Path,
-    scratch: Path,
-    *,
-    cell_seconds: int = CELL_SECONDS,
-    environment: Mapping[str, str] | None = None,
-) -> Execution:
-    """Runs are stored under ``scratch``, where a bundled notebook also works. Any other works beside itself."""
+def execute(path: Path, scratch: Path, *, cell_seconds: int = CELL_SECONDS) -> Execution:
+    """Runs go under ``scratch``. A bundled notebook works there too, and any other in its own folder."""
     execution = Execution(path, nbformat.v4.new_notebook(), scratch / "casebook-runs")
     try:
         execution.notebook = _read_without_outputs(path)
@@ -51,8 +45,9 @@ def execute(
     settings = {"TRITON_CASEBOOK_QUIET": "1", "TRITON_CASEBOOK_RUNS": str(execution.runs_folder)}
     folder = scratch if path.parent == bundled.NOTEBOOKS else path.parent
     start = time.monotonic()
-    _run_cells(execution, folder, {**os.environ, **settings, **(environment or {})}, cell_seconds)
+    _run_cells(execution, folder, {**os.environ, **settings}, cell_seconds)
     execution.seconds = time.monotonic() - start
+    execution.failure = execution.failure and Redactor(scratch, folder)(execution.failure)
     return execution
 
 

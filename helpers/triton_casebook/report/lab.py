@@ -43,7 +43,7 @@ def _create(path: Path, content: bytes) -> bool:
 
 
 def lab_command(root: Path, notebooks: Path, options: Sequence[str] = ()) -> list[str]:
-    """The command that serves ``root`` on loopback, with Jupyter's own token, and opens the first notebook."""
+    """The command that serves ``root`` on loopback, behind Jupyter's token, and opens the first notebook."""
     first = (notebooks / bundled_notebooks()[0].name).relative_to(root)
     ours = {
         "--ip": "127.0.0.1",

@@ -15,7 +15,7 @@ _KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name":
 
 
 def tidy(notebook: NotebookNode, redact: Callable[[str], str]) -> None:
-    """Redact the outputs, and drop what is dead without a kernel or is there twice. Sources stay as they are."""
+    """Redact the outputs, and drop what needs a kernel or is there twice. Sources stay as they are."""
     notebook.metadata.pop("widgets", None)
     notebook.metadata.update(from_dict({"kernelspec": _KERNEL, "language_info": {"name": "python"}}))
     for cell in notebook.cells:

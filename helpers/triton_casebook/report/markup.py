@@ -1,0 +1,98 @@
+"""Markdown and HTML fragments, made to work in a site that loads nothing and links to nothing absent."""
+
+import base64
+import mimetypes
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from urllib.parse import quote, unquote, urlsplit
+
+from bs4 import BeautifulSoup, Tag
+from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
+
+from triton_casebook import bundled
+
+_FETCHING = ["script", "iframe", "link", "object", "embed", "video", "audio", "meta", "base"]
+
+
+def from_markdown(text: str, attachments: dict[str, dict[str, str]] | None = None) -> str:
+    renderer = IPythonRenderer(escape=False, attachments=attachments or {}, exclude_anchor_links=True)
+    return MarkdownWithMath(renderer=renderer).render(text)
+
+
+def anchor(heading: str) -> str:
+    """A code host's anchor for a heading. Jupyter's anchor for the same heading maps to it too."""
+    return re.sub(r"[^\w-]", "", heading.strip().lower().replace(" ", "-"))
+
+
+@dataclass
+class PageMarkup:
+    """Mends the fragments of one page, and gathers its headings and the docs that it links to."""
+
+    source: Path
+    notebooks: Collection[str]
+    """The stems of the notebooks in the site."""
+    root: str = ""
+    """The way from this page to the top of the site."""
+    headings: list[tuple[int, str, str]] = field(default_factory=list)
+    docs: set[str] = field(default_factory=set)
+    _anchors: Counter[str] = field(default_factory=Counter)
+
+    def mend(self, html: str) -> str:
+        soup = BeautifulSoup(html, "html.parser")
+        for tag in soup.find_all(_FETCHING):
+            tag.decompose()
+        for heading in soup.find_all(["h1", "h2", "h3", "h4"]):
+            self._name(heading)
+        for link in soup.select("a[href]"):
+            if target := self._target(str(link["href"])):
+                link["href"] = target
+            else:
+                link.unwrap()
+        for image in soup.find_all("img"):
+            self._embed(image)
+        for table in soup.find_all("table"):
+            table.wrap(soup.new_tag("div", attrs={"class": "wide", "tabindex": "0"}))
+        return str(soup)
+
+    def _name(self, heading: Tag) -> None:
+        text = heading.get_text().strip()
+        name = anchor(text)
+        repeats = self._anchors[name]
+        self._anchors[name] += 1
+        heading["id"] = f"{name}-{repeats}" if repeats else name
+        self.headings.append((int(heading.name[1]), str(heading["id"]), text))
+
+    def _target(self, href: str) -> str | None:
+        if re.match(r"(https?|mailto):", href):
+            return href
+        if ":" in href.partition("#")[0] or href.startswith("//"):
+            return None
+        parts = urlsplit(href)
+        path = PurePosixPath(unquote(parts.path))
+        fragment = f"#{anchor(unquote(parts.fragment))}" if parts.fragment else ""
+        if not parts.path:
+            return fragment
+        if path.suffix == ".ipynb" and path.stem in self.notebooks:
+            return f"{self.root}{quote(path.stem)}.html{fragment}"
+        is_doc = path.parent.name.endswith("docs") or (
+            self.source.parent == bundled.DOCS and len(path.parts) == 1
+        )
+        if is_doc and path.suffix == ".md" and (bundled.DOCS / path.name).is_file():
+            self.docs.add(path.name)
+            return f"{self.root}docs/{quote(path.stem)}.html{fragment}"
+        return None
+
+    def _embed(self, image: Tag) -> None:
+        address = str(image.get("src", ""))
+        del image["srcset"]
+        if address.startswith("data:"):
+            return
+        file = self.source.parent / unquote(address)
+        kind = mimetypes.guess_type(file.name)[0] or ""
+        if kind.startswith("image/") and len(address) < 200 and file.is_file():
+            image["src"] = f"data:{kind};base64,{base64.b64encode(file.read_bytes()).decode()}"
+        else:
+            image.replace_with(f"[Picture left out: {image.get('alt') or 'it is not part of the notebook'}]")

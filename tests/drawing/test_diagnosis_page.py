@@ -1,0 +1,81 @@
+"""Findings on graphs, and the page to share."""
+
+import pytest
+from bs4 import BeautifulSoup
+
+from triton_casebook import bundled, privacy
+from triton_casebook.ensembles import check, draw_findings, save_graph, write_diagnosis
+from triton_casebook.errors import CasebookError
+from triton_casebook.view.cards import Card
+from triton_casebook.view.page import Diff, Heading, write_page
+
+CORPUS = bundled.ROOT.parent / "shared" / "corpus"
+HOSTILE = "<img src=x>$a$"
+CONFIG = """platform: "ensemble"
+input { name: "IN" data_type: TYPE_FP32 dims: 1 }
+output { name: "OUT" data_type: TYPE_FP32 dims: 1 }
+ensemble_scheduling {
+  step { model_name: "a" model_version: -1
+    input_map { key: "x" value: "IN" } output_map { key: "y" value: "washed" } }
+  step { model_name: "b" model_version: -1
+    input_map { key: "x" value: "READ" } output_map { key: "y" value: "OUT" } }
+}"""
+
+
+def checked(root, **reads):
+    for name, tensor in reads.items():
+        (root / "models" / name / "1").mkdir(parents=True)
+        (root / "models" / name / "config.pbtxt").write_text(CONFIG.replace("READ", tensor))
+    for name in "ab":
+        (root / "models" / name / "1").mkdir(parents=True)
+        (root / "models" / name / "config.pbtxt").write_text('backend: "onnxruntime"')
+    return check(root / "models")
+
+
+def test_the_worst_ensemble_comes_first_with_its_culprit_marked(tmp_path):
+    broken, healthy = draw_findings(checked(tmp_path, healthy="washed", misspelt="washd"))
+    assert "washd" in broken.alt.partition("At fault:")[2] and broken.title.startswith("misspelt")
+    assert "At fault" not in healthy.alt
+
+
+def test_the_page_holds_graph_findings_diff_and_extras_as_text(tmp_path):
+    result = checked(tmp_path, pipe="<img src=x>")
+    path = write_diagnosis(
+        tmp_path / "page.html", result, diff=f"-{HOSTILE}\n+b", extras=[Card(HOSTILE), HOSTILE]
+    )
+    page = BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser")
+    assert [image["src"][:15] for image in page.select("img")] == ["data:image/png;"]
+    assert all(finding.message in page.text for finding in result.findings) and result.errors
+    assert page.select_one(".removed").text == f"-{HOSTILE}" and page.text.count(HOSTILE) == 3
+    assert str(tmp_path) not in str(page)
+
+
+def test_secrets_are_scrubbed_even_when_escaping_changes_them(tmp_path, monkeypatch):
+    secret = "a<b$c&d'e"
+    monkeypatch.setattr(privacy, "_hidden", {secret: "<secret>"})
+    path = write_page(tmp_path / "page.html", secret, [secret, Card(secret), Heading(secret), Diff(secret)])
+    text = BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser").text
+    assert secret not in text and text.count("<secret>") == 6
+
+
+@pytest.mark.parametrize("name", ["out.html", "out.png", "out.svg", "out.pdf"])
+def test_our_own_file_is_replaced_and_no_other(tmp_path, name):
+    result, path = checked(tmp_path, pipe="washd"), tmp_path / name
+
+    def save():
+        return write_diagnosis(path, result) if path.suffix == ".html" else save_graph(result, path)
+
+    save(), save()
+    path.write_text("mine")
+    with pytest.raises(CasebookError, match="exists"):
+        save()
+    assert path.read_text() == "mine"
+
+
+@pytest.mark.skipif(not CORPUS.is_dir(), reason="the corpus of public configs is not beside this checkout")
+def test_the_largest_public_ensembles_fit_a_page():
+    result = check(CORPUS)
+    for size in (lambda model: len(model.flow.steps), lambda model: len(model.entries)):
+        largest = max(result.ensembles, key=size)
+        (picture,) = draw_findings(type(result)(result.findings_for(largest), [largest]))
+        assert picture.figure.get_figwidth() < 14
