@@ -1,6 +1,7 @@
 """Pictures of disorder. Each takes histories and needs no server."""
 
 from collections.abc import Mapping
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,11 @@ from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter, StrMet
 
 from triton_casebook.errors import CasebookError
 from triton_casebook.ordering.analysis import Disorder, analyse_order
+from triton_casebook.runs.trial import percent
 from triton_casebook.view.figures import Picture, drawing
 from triton_casebook.view.palette import FAULT, GOOD, MUTED
 
-Histories = pd.DataFrame | Mapping[str, pd.DataFrame]
+Histories: TypeAlias = pd.DataFrame | Mapping[str, pd.DataFrame]
 _WINDOW = 24  # responses in one panel of crossing lines
 _CELLS = (240, 40)  # across and up, in the picture of a whole run
 _THOUSANDS = "{x:,.0f}"
@@ -29,7 +31,7 @@ def draw_crossings(histories: Histories) -> Picture:
     alt = "Each line joins a response's place in the send order to its place on arrival. Late ones cross."
     note = (
         f"A panel shows up to {_WINDOW} neighbouring responses of one series, from the first stretch that is "
-        "as disordered as the whole run. The counts cover every response."
+        "as disordered as the whole run. Send order is the order of the numbers. Counts cover the whole run."
     )
     with drawing(title, alt, (8, 1.35 + 1.45 * len(panels)), note) as picture:
         grid = picture.figure.subplots(len(panels), squeeze=False)[:, 0]
@@ -47,14 +49,14 @@ def draw_lateness(history: pd.DataFrame) -> Picture:
     """A whole run, of any length: where the late responses fell, and how far behind each was."""
     found = _judged(history)
     late = np.flatnonzero(found.behind)
-    across, up = min(_CELLS[0], found.total), min(_CELLS[1], max(found.worst, 1))
+    across, up = min(_CELLS[0], -(-found.total // 12)), min(_CELLS[1], max(found.worst, 1))
     width, height = -(-found.total // across), -(-max(found.worst, 1) // up)
     across, up = -(-found.total // width), -(-max(found.worst, 1) // height)
     cells = (found.behind[late] - 1) // height * across + late // width
     counts = np.bincount(cells, minlength=across * up).reshape(up, across)
     edges = np.minimum(np.arange(across + 1) * width, found.total)
 
-    title = _finding({"": found}) + (f", the worst {found.worst:,} behind" if found.late else "")
+    title = _finding({"": found}) + (f", up to {found.worst:,} places behind" if found.late else "")
     alt = "Above, the share of late responses along the run. Below, how far behind they were."
     note = (
         f"Single responses are not drawn: a column pools {width:,} arrivals from all series. The lower panel "
@@ -75,6 +77,8 @@ def draw_lateness(history: pd.DataFrame) -> Picture:
         bar = picture.figure.colorbar(
             mesh, ax=bottom, label="responses in a cell", format=_THOUSANDS, pad=0.02
         )
+        if counts.max() < 100:
+            bar.set_ticks([tick for tick in (1, 2, 5, 10, 20, 50) if tick <= max(counts.max(), 2)])
         bar.ax.yaxis.set_minor_locator(NullLocator())
         bottom.set(xlabel="place in the arrival order (responses)", ylabel="behind by (numbers)")
         for axis in (bottom.xaxis, bottom.yaxis):
@@ -137,7 +141,7 @@ def _finding(panels: Mapping[str, Disorder]) -> str:
     if not worst.late:
         return f"Every response arrived in order in all {len(panels)} runs"
     rest = f"; {clean} of the {len(panels)} runs had none" if clean else ""
-    return f"{worst.share:.0%} of responses were late in “{label}”{rest}"
+    return f"“{label}”: {percent(worst.share)} of responses were late{rest}"
 
 
 def _typical_stretch(found: Disorder) -> pd.DataFrame:

@@ -54,10 +54,10 @@ def draw_timeline(history: pd.DataFrame) -> Picture:
     title = f"No token was overtaken on {len(lanes)} instance(s)"
     if len(late):
         slow = late.iloc[0]
-        fast = shown[shown["number"] > slow["number"]].iloc[0]
+        fast = tokens[tokens["number"] > slow["number"]].iloc[0]
         title = (
             f"“{fast['word']}” overtook “{slow['word']}”: {fast['end_ms'] - fast['start_ms']:.1f} ms of work "
-            f"against {slow['end_ms'] - slow['start_ms']:.1f} ms, side by side"
+            f"against {slow['end_ms'] - slow['start_ms']:.1f} ms"
         )
     alt = "A lane for each instance, with a bar for each token that it worked on. Late tokens are hatched."
     note = (
@@ -91,8 +91,10 @@ def draw_throughput(trials: Sequence[Trial]) -> Picture:
         raise CasebookError("Nothing to draw: no trial has a throughput.")
     speeds = {trial.name: trial.facts["responses_per_second"] for trial in trials}
     base = trials[0]
-    shares = [f"“{t.name}” runs at {speeds[t.name] / speeds[base.name]:.0%}" for t in trials[1:]]
-    title = f"Beside “{base.name}”, {' and '.join(shares)}" if shares else f"Throughput of “{base.name}”"
+    shares = [f"{speeds[t.name] / speeds[base.name]:.0%} with “{t.name}”" for t in trials[1:]]
+    title = (
+        f"Throughput against “{base.name}”: {', '.join(shares)}" if shares else f"Throughput of “{base.name}”"
+    )
     alt = "; ".join(f"{name}: {speed:,.0f} {base.unit} a second" for name, speed in speeds.items()) + "."
     with drawing(title, alt, (8, 1.5 + 0.5 * len(trials))) as picture:
         axes = picture.figure.subplots()

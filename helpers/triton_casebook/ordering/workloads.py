@@ -166,4 +166,6 @@ def require_every_number(history: pd.DataFrame) -> pd.DataFrame:
 
 def throughput(history: pd.DataFrame) -> dict[str, float]:
     seconds = history["done_s"].max() - history["sent_s"].min()
-    return {"responses_per_second": round(history["number"].count() / seconds, 1) if seconds > 0 else 0.0}
+    return {
+        "responses_per_second": round(float(history["number"].count() / seconds), 1) if seconds > 0 else 0.0
+    }

@@ -1,0 +1,97 @@
+"""Pictures and traces, with no server."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from triton_casebook import CasebookError, ordering
+from triton_casebook.ordering.history import to_history
+from triton_casebook.ordering.workloads import require_every_number
+
+
+def history(numbers, **columns):
+    rows = [{"series": 0, "number": number} for number in numbers]
+    return to_history(rows).assign(**columns)
+
+
+def test_only_late_responses_are_faults():
+    rows = [{"series": 0, "number": n} for n in (1, 0, 2)] + [{"outcome": "error", "detail": "broken"}]
+    table = to_history(rows)
+    assert list(table["outcome"]) == ["ok", "fault", "ok", "error"]
+    assert list(table["detail"]) == ["", "number 0 arrived after number 1", "", "broken"]
+
+
+@pytest.mark.parametrize("numbers", [(0, 1, 1), (0, 1, 3)])
+def test_a_repeat_or_a_loss_is_an_error_and_no_pass(numbers):
+    assert list(require_every_number(history(numbers))["outcome"]) == ["ok", "ok", "error"]
+
+
+def test_crossings_join_each_send_position_to_its_arrival():
+    picture = ordering.draw_crossings(history([1, 2, 3, 5, 4]))
+    lines = picture.figure.axes[0].lines
+    assert [tuple(line.get_xdata()) for line in lines] == [(0, 0), (1, 1), (2, 2), (4, 3), (3, 4)]
+    assert [line.get_marker() for line in lines] == ["o", "o", "o", "o", "X"]
+    assert "1 of 5" in picture.title
+
+
+@pytest.mark.parametrize("position", [0, 10, 23, 24, 100, 198])
+def test_a_single_swap_is_in_view_wherever_it_lies(position):
+    numbers = list(range(200))
+    numbers[position : position + 2] = position + 1, position
+    lines = ordering.draw_crossings(history(numbers)).figure.axes[0].lines
+    assert sum(line.get_xdata()[0] != line.get_xdata()[1] for line in lines) == 2
+
+
+def test_a_million_responses_are_all_counted_and_the_note_says_what_is_left_out():
+    numbers = np.arange(10**6).reshape(-1, 4)[:, [0, 2, 1, 3]].ravel()
+    picture = ordering.draw_lateness(pd.DataFrame({"series": 0, "number": numbers}))
+    assert picture.figure.axes[1].collections[0].get_array().sum() == 250_000
+    assert "750,000" in picture.figure.get_supxlabel()
+
+
+@pytest.mark.parametrize("numbers", [[0], [0, 1, 2]])
+def test_titles_claim_no_disorder_where_there_is_none(numbers):
+    clean = history(numbers)
+    for picture in (ordering.draw_crossings(clean), ordering.draw_lateness(clean)):
+        assert "in order" in picture.title and picture.render()
+    assert "No response was late" in ordering.draw_disorder_by_load({"a": {1: clean}}).title
+
+
+def test_an_empty_history_is_not_drawn_as_healthy():
+    for draw in (ordering.draw_crossings, ordering.draw_lateness, ordering.show_sentence):
+        with pytest.raises(CasebookError, match="Nothing to"):
+            draw(history([]))
+
+
+def test_markup_in_words_and_labels_stays_text():
+    nasty = '<b>"$\\x{$'
+    tokens = history([1, 0], word=["ok", nasty], instance=["a", nasty], start_ms=[0, 0], end_ms=[1, 2])
+    assert "<b>&quot;" not in (html := ordering.show_sentence(tokens)._repr_html_()) and "&lt;b&gt;" in html
+    for picture in (ordering.draw_timeline(tokens), ordering.draw_crossings({nasty: tokens, "b": tokens})):
+        assert nasty in picture.title and "<b>" not in picture.html()
+
+
+RECORDS = [
+    {"id": 1, "model_name": "chat", "request_id": "7"},
+    {"id": 1, "timestamps": [{"name": "REQUEST_START", "ns": 10**18}]},
+    {"id": 2, "model_name": "step", "parent_id": 1},
+    {"id": 2, "timestamps": [{"name": "COMPUTE_START", "ns": 10**18 + 1_500_001}]},
+]
+
+
+@pytest.mark.parametrize("cut", [None, -1], ids=["closed", "still being written"])
+def test_a_trace_becomes_a_row_for_each_request(tmp_path, cut):
+    (tmp_path / "trace.json").write_text(json.dumps(RECORDS)[:cut])
+    trace = ordering.read_trace(tmp_path / "trace.json")
+    assert trace.loc[2, ["model_name", "parent_id", "COMPUTE_START"]].tolist() == ["step", 1, 1.500001]
+    assert trace.loc[1, "request_id"] == "7" and pd.isna(trace.loc[1, "COMPUTE_START"])
+
+
+@pytest.mark.parametrize("text", [json.dumps(RECORDS)[:-9], "[1]", "[{}]", "I0101 a log line", None])
+def test_a_file_that_is_no_trace_is_named(tmp_path, text):
+    if text:
+        (tmp_path / "odd.json").write_text(text)
+    with pytest.raises(CasebookError, match="odd.json is not a whole Triton trace"):
+        ordering.read_trace(tmp_path / "odd.json")
