@@ -9,6 +9,8 @@ _MODULES = {
     "start_triton": "servers",
     "open_case": "cases.session",
     "reproduce": "cases.session",
+    "bisect": "cases.bisection",
+    "export_models": "cases.export",
     "open_run": "cases.stored",
     "before_after": "runs",
     "controls": "view.controls",

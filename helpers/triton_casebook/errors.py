@@ -5,5 +5,9 @@ class CasebookError(Exception):
     """Something could not be done. The message names the cause and the next step."""
 
 
+class StartFailed(CasebookError):
+    """A server ended, or was not ready in time. The message quotes its log."""
+
+
 class NotRunnable(CasebookError):
     """A trial cannot run on this server or machine. It is marked as not run, and the rest go on."""

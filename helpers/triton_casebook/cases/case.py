@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from triton_casebook.errors import CasebookError
 from triton_casebook.runs import Evidence, Run
 from triton_casebook.servers import Models, Server
+from triton_casebook.servers.launch import NEWEST
 from triton_casebook.view.figures import Picture
 
 
@@ -21,6 +22,8 @@ class Plan:
     """The models that it calls; their steps come too. Empty means all of the case's."""
     fault: str | None = None
     """For a fault trial, the entry of ``KNOWN_FAULTS`` that says which versions show it. None means all."""
+    is_known: bool = True
+    """False for a user's own model, of which nothing is expected."""
     is_race: bool = False
     cost: str = ""
     """For a fix: whether it is a fix or a workaround, and what it costs."""
@@ -38,16 +41,16 @@ class Plan:
 @dataclass(frozen=True)
 class Case:
     name: str
-    notebook: str
-    title: str
-    symptom: str
-    cause: str
-    fix: str
-    affected: str
-    version: str
-    """A release that has the fault."""
     plans: Sequence[Plan]
-    decisive: str
+    notebook: str = ""
+    title: str = ""
+    symptom: str = ""
+    cause: str = ""
+    fix: str = ""
+    affected: str = ""
+    version: str = NEWEST
+    """A release that has the fault."""
+    decisive: str = ""
     """The fault trial that ``bisect`` runs on each release."""
     models: Callable[[], Models] = Models
     start: Callable[[], Server] | None = None

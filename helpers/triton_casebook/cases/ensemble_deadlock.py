@@ -24,7 +24,7 @@ CASE = Case(
     name="ensemble-deadlock",
     notebook="02_ensemble_deadlock",
     title="An ensemble fails now and then with “unexpected deadlock”",
-    symptom="Some requests fail with “unexpected deadlock, at least one output is not set”. A retry succeeds.",
+    symptom="Some requests fail with “unexpected deadlock, at least one output is not set”. A retry works.",
     cause="Two branches finish together and each starts the join step. The second start uses up tensors "
     "that are also ensemble outputs.",
     fix="Upgrade to 2.36, or stop exposing the join's inputs directly as outputs.",

@@ -31,7 +31,7 @@ class ServerPool:
         """Every server so far, stopped ones included."""
         self.attached: AttachedTriton | None = attach(url, upload=upload) if url else None
         if self.attached:
-            self.version = self.attached.version
+            self.version = str(self.attached.release)
             self.used.append(self.attached)
         else:
             self.version = case.version if case.start else str(pinned(triton or case.version))

@@ -103,9 +103,9 @@ class Session(ShownAsCard):
         except NotRunnable as reason:
             return dataclasses.replace(trial, not_run=str(reason))
         trial.server = {"name": server.name, "version": server.version, "device": server.device}
-        trial.expected = plan.role == "fault" and (
-            not plan.fault or KNOWN_FAULTS[plan.fault].affects(server.version)
-        )
+        if plan.is_known:
+            affected = not plan.fault or KNOWN_FAULTS[plan.fault].affects(plan.version or self.version)
+            trial.expected = plan.role == "fault" and affected
         began = time.monotonic()
 
         def keep(history: pd.DataFrame) -> None:
@@ -135,6 +135,11 @@ class Session(ShownAsCard):
             if server.process:
                 server.stop()
         return trial
+
+    def attach_file(self, name: str, text: str) -> None:
+        """Store a text with the run."""
+        self.result.files[name] = text
+        self._save()
 
     def _record(self, trial: Trial) -> None:
         trials = {each.name: each for each in self.result.trials} | {trial.name: trial}

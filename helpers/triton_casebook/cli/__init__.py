@@ -12,14 +12,19 @@ from triton_casebook.errors import CasebookError
 _COMMANDS: list[str] = [
     # run cases
     "reproduce",
+    "bisect",
+    "export_models",
+    "fetch",
     # diagnose files and errors
     "check",
     "fix",
     "explain",
+    "probe",
     # read and share
     "lab",
     "report",
     "refresh",
+    "show",
 ]
 
 

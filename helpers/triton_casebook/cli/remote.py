@@ -1,8 +1,9 @@
-"""Options of the commands that can talk to someone else's server."""
+"""Options of the commands that talk to the user's own server or models."""
 
 import json
 import os
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
@@ -25,6 +26,17 @@ CaCert = Annotated[
     str | None, typer.Option(metavar="FILE", help="The certificate authority to trust; turns TLS on.")
 ]
 Device = Annotated[str | None, typer.Option(metavar="auto|cpu|gpu", help="Where the case models run.")]
+InputData = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Inputs, as perf_analyzer's JSON. Default: ones.")
+]
+Counter = Annotated[
+    str | None, typer.Option(metavar="OUTPUT", help="Judge order by this output, not by request id.")
+]
+Requests = Annotated[int | None, typer.Option(help="The most requests that a trial sends.")]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def apply(header: list[str] | None, ca_cert: str | None) -> None:

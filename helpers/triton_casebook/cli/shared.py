@@ -1,11 +1,13 @@
 """Options and printing that several commands share."""
 
 import json
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a self-contained page.")]
 TritonVersion = Annotated[
     str | None, typer.Option("--triton", metavar="VERSION", help="A release: 2.33, 2.33.0 or 23.04.")
 ]

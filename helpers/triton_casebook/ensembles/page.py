@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -55,19 +55,23 @@ def write_diagnosis(
     diff: str = "",
     extras: Iterable[object] = (),
     title: str | None = None,
+    scope: str = "These findings come from the configs alone. No model was run.",
 ) -> Path:
     """Write one self-contained page: graphs, findings, the ``diff`` of ``fix``, then ``extras``.
 
     ``extras`` are cards, pictures, headings or text, as for ``view.page.write_page``.
     """
     require_replaceable(Path(path))
-    blocks = [*_findings(result), *([Heading("What fix changes"), Diff(diff)] if diff else []), *extras]
+    blocks = [
+        *_findings(result, scope),
+        *([Heading("What fix changes"), Diff(diff)] if diff else []),
+        *extras,
+    ]
     name = result.path.resolve().name if result.path else "a live server"
     return write_page(path, title or f"Diagnosis of {name}", blocks)
 
 
-def _findings(result: CheckResult) -> Iterator[object]:
-    scope = "These findings come from the configs alone. No model was run."
+def _findings(result: CheckResult, scope: str) -> Iterator[object]:
     yield Card(result.headline, result.card().tone, [scope])
     graphs, room = MOST_GRAPHS, MOST_FINDINGS
     for model in _worst_first(result, result.models):
@@ -117,13 +121,15 @@ def _draw(result: CheckResult, model: Model) -> Picture | str:
         if places:
             labels[places[0]][finding.code] = None
     codes = list(dict.fromkeys(finding.code for finding in serious))
+    counts = Counter(finding.severity for finding in serious)
+    found = joined([counted(number, severity) for severity, number in counts.items()])
     try:
         return draw_ensemble(
             model.config,
-            title=f"{model.name}: {joined(codes, 4) or 'no error or warning'}",
+            title=f"{model.name} has " + (f"{found}: {joined(codes, 4)}" if codes else "no error or warning"),
             guilty_tensors=[name for finding in serious for name in finding.tensors],
             guilty_steps=[index for finding in serious for index in finding.steps],
-            notes={place: "\n".join(found) for place, found in labels.items()},
+            notes={place: "\n".join(lines) for place, lines in labels.items()},
         )
     except CasebookError as error:
         return f"{model.name} is not drawn. {error}"

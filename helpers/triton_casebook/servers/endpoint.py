@@ -61,6 +61,10 @@ class Endpoint:
         return endpoint
 
     @property
+    def url(self) -> str:
+        return f"grpcs://{self.address}" if self.tls else self.address
+
+    @property
     def is_local(self) -> bool:
         return bool(_LOOPBACK.fullmatch(self.address))
 

@@ -17,7 +17,7 @@ from typing import Self
 
 import psutil
 
-from triton_casebook.errors import CasebookError
+from triton_casebook.errors import CasebookError, StartFailed
 from triton_casebook.privacy import scrub
 from triton_casebook.servers import guard
 from triton_casebook.servers.workspace import Workspace
@@ -97,9 +97,9 @@ class Process:
         while not ready():
             if not self.is_alive():
                 status = self._guard.returncode
-                raise CasebookError(f"{self.name} ended with status {status}. Its log says:\n{self.cause()}")
+                raise StartFailed(f"{self.name} ended with status {status}. Its log says:\n{self.cause()}")
             if time.monotonic() > deadline:
-                raise CasebookError(
+                raise StartFailed(
                     f"{self.name} was not ready in {seconds:g} s. Its log says:\n{self.cause()}"
                 )
             time.sleep(0.015)

@@ -55,10 +55,12 @@ class AttachedTriton(Triton):
         if wants == "gpu" and self.device == "CPU":
             raise CasebookError(
                 "A GPU was asked for, but the case models on that server are CPU instances. "
-                "Export them again with --device gpu."
+                "Serve the exported models-gpu folder instead."
             )
 
     def _find_device(self) -> str:
+        if not self.models:
+            return self.device
         groups = [group for name in self.models for group in self.config(name).instance_group]
         if not any(group.kind == group.KIND_GPU for group in groups):
             return "CPU"

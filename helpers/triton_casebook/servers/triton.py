@@ -15,6 +15,7 @@ from triton_casebook.privacy import scrub
 from triton_casebook.servers.endpoint import DEADLINE, ChannelOptions, Endpoint
 from triton_casebook.servers.models import Models
 from triton_casebook.servers.server import Server
+from triton_casebook.versions import Version, parse_version
 
 
 class Triton(Server):
@@ -34,6 +35,14 @@ class Triton(Server):
     @property
     def url(self) -> str:
         return self.endpoint.address
+
+    @property
+    def release(self) -> Version:
+        """The version as a number. A build from source, which may have none, counts as newer than all."""
+        try:
+            return parse_version(self.version)
+        except CasebookError:
+            return Version(2, 999)
 
     @property
     def http(self) -> Endpoint:
@@ -96,6 +105,20 @@ class Triton(Server):
     def config(self, name: str) -> ModelConfig:
         """The model's config as the server holds it, auto-completed."""
         return self.call("ModelConfig", name=self.model(name)).config
+
+    def configs(self, name: str) -> list[ModelConfig]:
+        """The model's config, then those of its steps at any depth."""
+        found = {name: self.config(name)}
+        waiting = [found[name]]
+        while waiting:
+            for step in waiting.pop().ensemble_scheduling.step:
+                if step.model_name not in found:
+                    version = str(step.model_version) if step.model_version > 0 else ""
+                    found[step.model_name] = self.call(
+                        "ModelConfig", name=step.model_name, version=version
+                    ).config
+                    waiting.append(found[step.model_name])
+        return list(found.values())
 
     def statistics(self, name: str) -> messages.ModelStatistics:
         """Triton's counters for the newest version of a model."""

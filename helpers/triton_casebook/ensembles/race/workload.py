@@ -66,7 +66,7 @@ def _measure(
     branch_runs, join_runs = _settled(lambda: _runs(server, branch, join)) - before
     facts: dict[str, Any] = {"ensemble": ensemble, "tick_us": tick_us}
     facts |= {"branch_runs": int(branch_runs), "join_runs": int(join_runs)}
-    return Evidence(history, facts=facts, doubt=_doubt(server, history))
+    return Evidence(history, facts=facts, doubt=why_unsure(server, history))
 
 
 def _joined(parts: list[pd.DataFrame]) -> pd.DataFrame:
@@ -109,7 +109,8 @@ def _settled(read: Callable[[], np.ndarray]) -> np.ndarray:
     return last
 
 
-def _doubt(server: Triton, history: pd.DataFrame) -> str | None:
+def why_unsure(server: Triton, history: pd.DataFrame) -> str | None:
+    """Why a history with no fault does not clear this server of the race."""
     if (history["outcome"] == FAULT).any():
         return None
     if len(history) < _FEWEST_TO_CLEAR:
