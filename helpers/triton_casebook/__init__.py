@@ -11,6 +11,7 @@ _MODULES = {
     "reproduce": "cases.session",
     "bisect": "cases.bisection",
     "export_models": "cases.export",
+    "check_machine": "cases.readiness",
     "open_run": "cases.stored",
     "before_after": "runs",
     "controls": "view.controls",

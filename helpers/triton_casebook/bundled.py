@@ -6,5 +6,6 @@ _PACKAGE = Path(__file__).resolve().parent
 IS_CHECKOUT = not (_PACKAGE / "_bundled").is_dir()
 ROOT = _PACKAGE.parents[1] if IS_CHECKOUT else _PACKAGE / "_bundled"
 DATA = ROOT / "data"
+EXAMPLE_REPOSITORY = DATA / "example-repository"
 NOTEBOOKS = ROOT / "notebooks"
 DOCS = ROOT / "docs"

@@ -20,7 +20,7 @@ def case_models() -> Models:
 
 
 def export_models(folder: str | Path) -> Path:
-    """Fill a new or empty folder: ``models/`` for the CPU, ``models-gpu/``, and ``compose.yaml`` for those."""
+    """Fill a new or empty folder: ``models/`` for the CPU, ``models-gpu/``, and ``compose.yaml``."""
     target = Path(folder).expanduser().absolute()
     if target.exists() and not (target.is_dir() and not any(target.iterdir())):
         raise CasebookError(f"{folder} exists and is not an empty folder. Choose a new one.")

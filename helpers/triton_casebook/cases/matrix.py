@@ -46,7 +46,7 @@ def draw_matrix(matrix: Matrix) -> Picture:
     remaining = sum(results[-1]["verdict"] == BAD for results in cases.values())
     title = f"An upgrade to {versions[-1]} cures {len(cases) - remaining} of these faults; {remaining} remain"
     alt = " ".join(
-        f"{name} appears on {', '.join(r['version'] for r in results if r['verdict'] == BAD) or 'no release'}."
+        f"{name} appears on: {', '.join(r['version'] for r in results if r['verdict'] == BAD) or 'none'}."
         for name, results in cases.items()
     )
     note = (

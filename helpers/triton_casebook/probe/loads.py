@@ -58,7 +58,8 @@ class Loads:
 
     def deadlock(self, server: Triton) -> Evidence:
         """Half of the load goes one request at a time, which on a small machine shows the race best."""
-        requests, parts = self._requests(self._unary_config(server, ensemble=True)), []
+        requests = self._requests(self._unary_config(server, ensemble=True))
+        parts: list[pd.DataFrame] = []
         for level, total in ((1, (self.requests + 1) // 2), (self.concurrency, self.requests // 2)):
             if total and all(part["outcome"].isin([OK, FAULT]).all() for part in parts):
                 sent = drive(

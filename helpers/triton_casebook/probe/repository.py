@@ -25,8 +25,8 @@ def repository_case(repository: str | Path, model: str, fault: str | None = None
         )
         if kind not in ("python", "ensemble"):
             raise CasebookError(
-                f"{name!r} needs {f'the {kind}' if kind else 'another'} backend, and the pinned builds have only "
-                "Python's. Run `probe --load` against NVIDIA's container of each release instead."
+                f"{name!r} needs {f'the {kind}' if kind else 'another'} backend; the pinned builds have "
+                "only Python's. Run `probe --load` against NVIDIA's container of each release instead."
             )
     is_streamed = any(each.config.model_transaction_policy.decoupled for each in models.values())
     fault = fault or (

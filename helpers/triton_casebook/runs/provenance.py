@@ -10,6 +10,7 @@ from typing import Any
 import psutil
 
 from triton_casebook.servers.host import gpu_name, usable_cores
+from triton_casebook.view.cards import Card
 
 
 def provenance() -> dict[str, Any]:
@@ -38,6 +39,12 @@ def describe(made: dict[str, Any]) -> str:
 
 def describe_software(made: dict[str, Any]) -> str:
     return ", ".join([f"Python {made['python']}", *(f"{k} {v}" for k, v in made["packages"].items())])
+
+
+def stamp() -> Card:
+    """The date, hardware and software of this moment."""
+    now = provenance()
+    return Card(describe(now), lines=[describe_software(now)])
 
 
 def _cpu_name() -> str:

@@ -32,13 +32,17 @@ def runs_dir() -> Path:
     return Path(os.environ.get("TRITON_CASEBOOK_RUNS") or "casebook-runs").expanduser().absolute()
 
 
+def new_folder(name: str) -> Path:
+    """A dated path among the runs that nothing uses yet."""
+    return runs_dir() / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{slug(name)}-{secrets.token_hex(3)}"
+
+
 class RunWriter:
     """Writes one run to a new folder, as often as it changes. The folder opens at every moment."""
 
-    def __init__(self, run: Run, parent: Path | None = None) -> None:
+    def __init__(self, run: Run) -> None:
         self._run = run
-        stamp = datetime.now(UTC).strftime("%Y%m%d-%H%M%S")
-        self._folder = (parent or runs_dir()) / f"{stamp}-{slug(run.case)}-{secrets.token_hex(2)}"
+        self._folder = new_folder(run.case)
         self._histories: dict[Trial, dict[str, Any]] = {}
         self._written: set[str] = set()
 
