@@ -26,4 +26,8 @@ def check(
 
     names = [name.strip() for name in (outputs or "").split(",") if name.strip()]
     result = ensembles.check(path, triton=triton, outputs=names, limit=limit)
+    if graph:
+        ensembles.save_graph(result, graph)
+    if html:
+        ensembles.write_diagnosis(html, result, diff=ensembles.preview_fix(result))
     emit(as_json, result.to_json(), result.text(), 1 if result.errors else 0)

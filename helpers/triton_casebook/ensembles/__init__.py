@@ -16,6 +16,7 @@ _MODULES = {
     "draw_findings": "page",
     "ensemble_graph": "graph",
     "fix": "fixing",
+    "preview_fix": "fixing",
     "read_models": "repository",
     "save_graph": "page",
     "write_diagnosis": "page",

@@ -67,3 +67,7 @@ def likely_spelling(name: str, candidates: Iterable[str], cutoff: float = 0.7) -
     folded = {other[:80].lower(): other for other, _ in zip(candidates, range(200), strict=False)}
     matches = difflib.get_close_matches(name[:80].lower(), folded, 1, cutoff)
     return folded[matches[0]] if matches else None
+
+
+def differ_only_in_number(one: str, other: str) -> bool:
+    return one.rstrip("0123456789") == other.rstrip("0123456789")

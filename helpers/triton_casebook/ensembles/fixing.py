@@ -81,11 +81,8 @@ def fix(
     With ``triton``, faults that this release does not have are left alone.
     """
     path, out = Path(path).expanduser(), Path(out).expanduser()
-    before = check(path, triton=triton)
-    plan = _Plan(before, Copy.of(path, before.models))
+    plan = _plan(check(path, triton=triton), path)
     plan.copy.refuse_unsafe(out)
-    for model in before.models:
-        plan.cure(model)
     plan.copy.write(out, plan.new)
     unfixed = [
         replace(finding, fix=plan.reasons.get((finding.model, finding.code), f"{_BY_HAND} {finding.fix}"))
@@ -93,6 +90,18 @@ def fix(
         if finding.severity != "info"
     ]
     return FixResult(plan.changes, unfixed, plan.diff(), out)
+
+
+def preview_fix(result: CheckResult) -> str:
+    """The diff that ``fix`` would show for what was checked. Nothing is written or copied."""
+    return _plan(result, result.path).diff() if result.path else ""
+
+
+def _plan(found: CheckResult, path: Path) -> "_Plan":
+    plan = _Plan(found, Copy.of(path, found.models))
+    for model in found.models:
+        plan.cure(model)
+    return plan
 
 
 @dataclass

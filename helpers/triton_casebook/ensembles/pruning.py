@@ -53,6 +53,14 @@ def prune(flow: Flow, requested: Collection[str]) -> Pruning:
     return Pruning(tuple(requested), tuple(dropped), frozenset(flow.needed_for(wanted)), counted)
 
 
+def miscounted(flow: Flow, pruning: Pruning) -> list[str]:
+    """The tensors that were wrongly counted against the first step lost."""
+    step = pruning.lost[0]
+    counted = pruning.counted[step][: len(flow.steps[step].writes)]
+    shared = {name for name in flow.outputs if name in flow.readers}
+    return [name for name in dict.fromkeys(counted) if name in shared or name not in flow.writer]
+
+
 def broken_singles(flow: Flow) -> list[Pruning]:
     """The outputs that cannot be requested alone. If there is none, every subset works.
 

@@ -5,7 +5,13 @@ from pathlib import Path
 
 from tritonclient.grpc.model_config_pb2 import ModelConfig
 
-from triton_casebook.ensembles.findings import Finding, Severity, likely_spelling, listed
+from triton_casebook.ensembles.findings import (
+    Finding,
+    Severity,
+    differ_only_in_number,
+    likely_spelling,
+    listed,
+)
 from triton_casebook.ensembles.model import Model
 from triton_casebook.ensembles.source import MAX_BYTES, Source, decode
 from triton_casebook.ensembles.syntax import BadSyntax, TooDeep, has_template_marks
@@ -66,9 +72,12 @@ def _syntax_finding(model: Model, source: Source, file: Path, error: BadSyntax) 
 def _remarks(model: Model, source: Source) -> list[Finding]:
     remarks = []
     if source.encoding != "utf-8":
-        form = "UTF-8 with a byte-order mark" if source.encoding == "utf-8-sig" else source.encoding.upper()
+        form = "UTF-8 with a byte-order mark" if source.encoding == "utf-8-sig" else source.encoding
         message = f"The file is saved as {form}. It was checked, but Triton cannot parse it in this form."
-        remarks.append(model.finding("encoding", "warning", (), message, "Save it as UTF-8 with no mark."))
+        remarks.append(model.finding("encoding", "warning", (), message, "Save it as plain UTF-8."))
+    if not source.root.fields:
+        message = "The config is empty, so everything is left to auto-complete."
+        remarks.append(model.finding("not-judged", "info", (), message, "Make sure that this is meant."))
     if source.blanks:
         words = listed(dict.fromkeys(blank.text[:60] for blank in source.blanks), 4)
         message = f"This is a template. What depends on {words} was not judged."
@@ -76,6 +85,8 @@ def _remarks(model: Model, source: Source) -> list[Finding]:
         remarks.append(_at(model, source, source.blanks[0].start, "template", "info", message, fix))
     for offset, word, known in source.strangers[:_MOST_STRANGERS]:
         meant = likely_spelling(word, known, 0.86)
+        if meant and differ_only_in_number(word, meant):
+            meant = None  # TYPE_FP4 is a new type, not a slip for TYPE_FP64
         message = f"'{word}' is not in the schema that the installed tritonclient has, so it was skipped."
         fix = "Triton refuses a word that it does not know: make sure that your release has this one."
         if meant:

@@ -102,6 +102,7 @@ class Rewiring:
         tensor, carrier = self._cheapest(required or flow.writer.keys() & flow.readers.keys() or flow.outputs)
         others = set(flow.inputs) - {tensor}
         worst = max(sum(t in others for t in prune(flow, [name]).counted.get(0, ())) for name in flow.outputs)
+        worst += tensor in flow.inputs and tensor in flow.outputs  # counted when it is not requested
         taken = self._tensor_names()
         spares = [_unused(f"{tensor}_spare{index}", taken) for index in range(worst + 1)]
         other = _unused(f"{tensor}_inner", taken)

@@ -33,7 +33,10 @@ def decode(data: bytes) -> tuple[str, str]:
     encoding = next((name for mark, name in _MARKED_ENCODINGS if data.startswith(mark)), "utf-8")
     if encoding == "utf-8" and len(data) > 3 and data[:4].count(0) == 2:
         encoding = "utf-16-le" if data[0] else "utf-16-be"
-    return data.decode(encoding, "surrogateescape" if "utf-8" in encoding else "replace"), encoding
+    text = data.decode(encoding, "surrogateescape" if "utf-8" in encoding else "replace")
+    if "#" in text and "\r" in text and "\n" not in text:  # to Triton, its first comment never ends
+        return text.replace("\r", "\n"), "text with CR line ends"
+    return text, encoding
 
 
 def is_placeholder(text: str) -> bool:

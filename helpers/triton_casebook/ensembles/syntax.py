@@ -24,7 +24,7 @@ _STRING = "|".join(rf"{quote}(?:[^{quote}\\\n]|\\.)*+{quote}" for quote in "'\""
 def _tokens(placeholder: str, comment: str) -> re.Pattern[str]:
     return re.compile(
         rf"(?:\s++|{comment})*+(?:(?P<word>(?:[\w.+-]++|{placeholder})++)"
-        rf"|(?P<string>{_STRING})|(?P<mark>.)|(?P<end>\Z))",
+        rf"|(?P<string>{_STRING})|(?P<unclosed>['\"].*)|(?P<mark>.)|(?P<end>\Z))",
         re.ASCII,
     )
 
@@ -124,7 +124,7 @@ class _Parser:
         return False
 
     def expected(self, what: str) -> BadSyntax:
-        if self.text in ("'", '"'):
+        if self.kind == "unclosed":
             return BadSyntax(self.start, "this string is not closed on its line")
         found = "the end of the file" if self.kind == "end" else ascii(self.text[:40])
         return BadSyntax(self.start, f"expected {what}, found {found}")

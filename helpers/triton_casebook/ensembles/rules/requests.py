@@ -59,6 +59,7 @@ def optional_findings(model: Model) -> Iterator[Finding]:
                         "warning",
                         entry,
                         f"The input '{entry.tensor}' is optional, but step {model.flow.label(entry.step)} "
-                        f"requires it as '{entry.key}'. A request that leaves it out fails.",
+                        f"requires it as '{entry.key}'. A request that leaves it out fails, or reaches "
+                        "that model incomplete.",
                         f"Make '{entry.key}' optional in '{target.name}', or '{entry.tensor}' required here.",
                     )

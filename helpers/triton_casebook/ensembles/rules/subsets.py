@@ -5,7 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from triton_casebook.ensembles.findings import Finding, Severity, joined, listed
 from triton_casebook.ensembles.flow import Flow
 from triton_casebook.ensembles.model import STEPS, Model
-from triton_casebook.ensembles.pruning import EXHAUSTIVE_UP_TO, Pruning, broken_singles, proper_subsets, prune
+from triton_casebook.ensembles.pruning import (
+    EXHAUSTIVE_UP_TO,
+    Pruning,
+    broken_singles,
+    miscounted,
+    proper_subsets,
+    prune,
+)
 from triton_casebook.ensembles.rules.streams import is_decoupled
 from triton_casebook.versions import KNOWN_FAULTS
 
@@ -64,14 +71,6 @@ def _symptom(model: Model) -> str:
     return "ends with no response" if is_decoupled(model) else "fails with 'unexpected deadlock'"
 
 
-def miscounted(flow: Flow, pruning: Pruning) -> list[str]:
-    """The tensors that were wrongly counted against the first step lost."""
-    step = pruning.lost[0]
-    counted = pruning.counted[step][: len(flow.steps[step].writes)]
-    shared = {name for name in flow.outputs if name in flow.readers}
-    return [name for name in dict.fromkeys(counted) if name in shared or name not in flow.writer]
-
-
 def cause(flow: Flow, pruning: Pruning) -> str:
     """Why a needed step is dropped, in a sentence."""
     tensors = miscounted(flow, pruning)
@@ -128,7 +127,8 @@ def _nested(model: Model, failing: set[int], asked: Pruning | None) -> Finding:
         f"Every request{'' if always else f' that includes any of {listed(hit)}'} {_symptom(model)}: step "
         f"{flow.label(index)} asks that inner ensemble for {listed(step.writes)}, which it cannot give. "
         f"{why}",
-        f"Run `triton-casebook fix`, which rewires '{step.model}' so that any subset works.",
+        f"Run `triton-casebook fix`, which rewires '{step.model}' so that any subset works. "
+        "Until then, avoid these requests: one can crash Triton 2.51 if another step starts beside this one.",
         versions=_VERSIONS,
         tensors=tuple(step.writes.values()),
         steps=tuple(sorted(failing)),

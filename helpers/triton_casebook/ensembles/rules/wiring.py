@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from graphlib import CycleError
 
-from triton_casebook.ensembles.findings import Finding, likely_spelling
+from triton_casebook.ensembles.findings import Finding, differ_only_in_number, likely_spelling
 from triton_casebook.ensembles.model import STEPS, MapEntry, Model
 
 _MOST_GUESSES = 50  # spelling searches for one ensemble
@@ -63,7 +63,7 @@ def _meant(model: Model, name: str, at: MapEntry | int, unread: Iterable[str]) -
     meant = likely_spelling(name, unread, 0.6)
     if meant is None and isinstance(at, MapEntry):
         meant = likely_spelling(name, [*flow.inputs, *flow.writer], 0.8)
-        if meant and meant.rstrip("0123456789") == name.rstrip("0123456789"):
+        if meant and differ_only_in_number(name, meant):
             return None
     too_late = (
         meant in flow.writer and isinstance(at, MapEntry) and at.step in flow.upstream([flow.writer[meant]])

@@ -1,0 +1,47 @@
+"""Ask an ensemble for subsets of its outputs. Every good response has its names and values checked."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from triton_casebook.ensembles.findings import listed
+from triton_casebook.errors import CasebookError
+from triton_casebook.load import drive, infer_request, read_outputs
+from triton_casebook.runs import Evidence
+from triton_casebook.servers import Triton
+
+SIGNATURE = "unexpected deadlock, at least one output is not set"
+
+
+def request_subsets(
+    server: Triton,
+    ensemble: str,
+    *,
+    reference: str | None = None,
+    subsets: Sequence[Sequence[str]] | None = None,
+    repeats: int = 20,
+) -> Evidence:
+    """Send each of ``subsets`` (by default, each output alone) ``repeats`` times, one request at a time.
+
+    The values must be those that ``reference``, by default the ensemble itself, gives for all outputs.
+    The ensemble's inputs are FP32 tensors of a fixed shape.
+    """
+    config = server.config(ensemble)
+    outputs = [tensor.name for tensor in config.output]
+    subsets = subsets or [[name] for name in outputs]
+    if not all(subset and set(subset) <= set(outputs) for subset in subsets):
+        raise CasebookError(f"Each subset needs one or more outputs of '{ensemble}': {listed(outputs)}.")
+    inputs = {t.name: np.full(t.dims, number, np.float32) for number, t in enumerate(config.input, 1)}
+    whole = infer_request(server.model(reference or ensemble), inputs)
+    expected = read_outputs(server.call("ModelInfer", **{f.name: value for f, value in whole.ListFields()}))
+
+    def check(number: int, response: bytes) -> str | None:
+        found, subset = read_outputs(response), subsets[number % len(subsets)]
+        if set(found) == set(subset) and all(np.array_equal(found[name], expected[name]) for name in subset):
+            return None
+        return f"asked for {listed(subset)}, but got {found}"
+
+    requests = [infer_request(server.model(ensemble), inputs, subset) for subset in subsets]
+    history = drive(server, requests, total=repeats * len(subsets), signature=SIGNATURE, check=check)
+    history["outputs"] = [", ".join(subsets[number % len(subsets)]) for number in history["request"]]
+    return Evidence(history, facts={"ensemble": ensemble})

@@ -1,0 +1,161 @@
+"""What ``fix`` writes and what it leaves alone. test_live.py shows that the cures work."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from check.builders import decoupled_config, ensemble, step_config, write_repository
+from check.generator import STEP_MODELS, generate
+from triton_casebook import CasebookError
+from triton_casebook.ensembles import check, fix, preview_fix, read_models
+
+CHAIN = str(ensemble("IN", "MID OUT", "IN > m > MID", "MID > m > OUT"))
+STREAM = ensemble("IN", "OUT", "IN > source > s", "s > m > OUT")
+CURABLE = {"output-subset", "nested-output-subset", "join-race", "shuffled-responses"}
+
+
+def contents(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def repository(tmp_path):
+    return write_repository(tmp_path / "models", m=step_config(), e=CHAIN)
+
+
+def test_random_ensembles_keep_their_interface_and_models_and_a_second_fix_changes_nothing(tmp_path):
+    before = write_repository(tmp_path / "before", **STEP_MODELS, **generate(range(1000, 1200)))
+    original, result = contents(before), fix(before, tmp_path / "after")
+    assert contents(before) == original and len(result.changes) > 40
+    refused = {finding.model for finding in result.unfixed if finding.code not in CURABLE}
+    assert {finding.model for finding in result.unfixed} == refused
+    assert refused <= {finding.model for finding in check(before).findings if finding.code not in CURABLE}
+    after = {model.name: model for model in read_models(result.out)}
+    for model in read_models(before):
+        new = after[model.name]
+        assert (new.config.input, new.config.output) == (model.config.input, model.config.output)
+        assert model.is_ensemble or new.source.text == model.source.text
+    assert fix(result.out, tmp_path / "again").changes == []
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_comments_and_formatting_survive(tmp_path, newline):
+    text = f"# caf\xe9 MID\n{CHAIN}# the end".replace('"MID" }', "'MID' }  # \"MID\" stays").replace(
+        "  ", "\t"
+    )
+    data = text.replace("\n", newline).encode("latin-1")
+    fix(write_repository(tmp_path / "models", m=step_config(), e=data), tmp_path / "out")
+    new = (tmp_path / "out/e/config.pbtxt").read_bytes()
+    assert new.count(b"\n") == new.count(newline.encode()) > data.count(b"\n")
+    lines = iter(new.replace(b'"MID_inner"', b"'MID'").splitlines())
+    assert all(line in lines for line in data.splitlines())  # all there, and in order
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="git applies the diff")
+def test_the_diff_is_the_whole_change(repository, tmp_path):
+    result = fix(repository, tmp_path / "out")
+    assert preview_fix(check(repository)) == result.diff
+    subprocess.run(["git", "apply"], input=result.diff.encode(), cwd=repository, check=True)
+    assert contents(repository) == contents(result.out)
+
+
+def test_a_safe_order_of_steps_is_preferred_to_new_models(tmp_path):
+    graph = ensemble("IN EXTRA", "ONE TWO", "t > m > ONE", "IN > m > t", "t EXTRA > m > TWO")
+    result = fix(write_repository(tmp_path / "models", m=step_config(), e=graph), tmp_path / "out")
+    assert len(result.changes) == 1 and not result.unfixed
+    assert sorted(path.name for path in result.out.iterdir()) == ["e", "m"]
+
+
+def test_a_race_is_left_alone_on_a_release_that_does_not_have_it(tmp_path):
+    graph = ensemble("IN", "OUT", "IN > m > A", "IN > n > B", "A B > m > j", "A B j > m > OUT")
+    repository = write_repository(tmp_path / "models", m=step_config(), n=step_config(), e=graph)
+    assert [change.code for change in fix(repository, tmp_path / "old", triton="2.33").changes] == [
+        "join-race"
+    ]
+    assert fix(repository, tmp_path / "new", triton="2.36").changes == []
+
+
+@pytest.mark.parametrize(
+    "batcher",
+    ["", "dynamic_batching {}", "dynamic_batching {\n  preserve_ordering: false  # why\n}", "# no newline"],
+)
+def test_preserve_ordering_joins_whatever_batcher_there_is(tmp_path, batcher):
+    step = step_config(more=f"instance_group {{ count: 3 }}\n{batcher}").rstrip()
+    result = fix(
+        write_repository(tmp_path / "a", source=decoupled_config(), m=step, e=STREAM), tmp_path / "b"
+    )
+    assert read_models(result.out / "m")[0].config.dynamic_batching.preserve_ordering and not result.unfixed
+
+
+def test_what_cannot_be_cured_is_said(tmp_path):
+    levels = "instance_group { count: 3 } dynamic_batching { priority_levels: 2 default_priority_level: 1 }"
+    repository = write_repository(
+        tmp_path / "models",
+        source=decoupled_config(),
+        m=step_config(more=levels),
+        stream=STREAM,
+        template=CHAIN.replace("size: 0", "size: ${batch}"),
+        typo=ensemble("IN", "OUT", "IN > m > OUY"),
+    )
+    result = fix(repository, tmp_path / "out")
+    reasons = {finding.model: finding.fix for finding in result.unfixed}
+    assert "priority levels" in reasons["stream"] and "template" in reasons["template"]
+    assert "spelling" in reasons["typo"] and contents(result.out) == contents(repository)
+
+
+def test_a_model_of_the_users_is_never_replaced_by_a_generated_one(repository, tmp_path):
+    write_repository(repository, passthrough_fp32_1d=step_config())
+    result = fix(repository, tmp_path / "out")
+    assert (result.out / "passthrough_fp32_1d/config.pbtxt").read_text() == step_config()
+    assert (result.out / "passthrough_fp32_1d_2").is_dir() and not result.unfixed
+
+
+def test_no_write_goes_through_a_link(repository, tmp_path):
+    (repository / "e").rename(tmp_path / "linked")
+    (repository / "e").symlink_to(tmp_path / "linked")
+    (repository / "loop").symlink_to(tmp_path)
+    assert fix(repository, tmp_path / "out").changes
+    assert (tmp_path / "linked/config.pbtxt").read_text() == CHAIN
+    assert not any(path.is_symlink() for path in (tmp_path / "out").rglob("*"))
+
+
+@pytest.mark.parametrize("path", ["e", "e/config.pbtxt"])
+def test_one_model_becomes_a_repository_with_its_steps(repository, tmp_path, path):
+    write_repository(repository, unrelated=step_config())
+    result = fix(repository / path, tmp_path / "out")
+    assert sorted(path.name for path in result.out.iterdir()) == ["e", "m", "passthrough_fp32_1d"]
+    assert not check(result.out).findings
+
+
+def test_out_must_be_new_or_empty_and_outside_the_original(repository, tmp_path):
+    (tmp_path / "full").mkdir()
+    (tmp_path / "full/notes").write_text("mine")
+    (tmp_path / "alias").symlink_to(repository)
+    before = contents(tmp_path)
+    for out in ("full", "full/notes", "models", "models/new", "alias/new", "."):
+        with pytest.raises(CasebookError, match="--out"):
+            fix(repository, tmp_path / out)
+    assert contents(tmp_path) == before
+    (tmp_path / "empty").mkdir()
+    assert not fix(repository, tmp_path / "empty").unfixed
+
+
+def test_a_failed_copy_leaves_nothing_behind(repository, tmp_path, monkeypatch):
+    def disk_full(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(shutil, "copyfile", disk_full)
+    with pytest.raises(OSError, match="No space"):
+        fix(repository, tmp_path / "out")
+    assert [path.name for path in tmp_path.iterdir()] == ["models"]
+
+
+def test_the_encoding_and_the_version_folder_are_cured_too(tmp_path):
+    repository = write_repository(
+        tmp_path / "models", m=step_config().encode("utf-8-sig"), e=CHAIN.encode("utf-16")
+    )
+    shutil.rmtree(repository / "e/1")
+    result = fix(repository, tmp_path / "out")
+    assert {change.code for change in result.changes} == {"encoding", "no-version", "output-subset"}
+    assert not check(result.out).findings

@@ -1,0 +1,100 @@
+"""Real Triton is the oracle, for what ``check`` predicts and for what ``fix`` writes."""
+
+import re
+
+import pytest
+
+from check.builders import decoupled_config, ensemble, step_config, write_repository
+from check.generator import STRING
+from check.oracle import DEADLOCK, KEEP_RUNNING, Caller, run_oracle
+from triton_casebook import Models, reproduce, start_triton
+from triton_casebook.ensembles import check, fix
+from triton_casebook.load import drive
+from triton_casebook.load.cores import lack_of_cores
+from triton_casebook.servers import Model
+
+pytestmark = pytest.mark.live
+
+
+def option(name, value):
+    return f'parameters {{ key: "{name}" value {{ string_value: "{value}" }} }}'
+
+
+def with_fixed(folder, *names):
+    """A repository's models, and beside each of ``names`` its fixed form, as ``<name>_fixed``."""
+    after = Models.read(fix(folder, folder.with_name("fixed")).out)
+    quoted = re.compile(f'"({"|".join(names)})"')
+    renamed = {f"{n}_fixed": Model(quoted.sub(r'"\1_fixed"', after[n].text), after[n].files) for n in names}
+    return after | Models.read(folder) | renamed
+
+
+def test_random_ensembles_agree_with_triton():
+    outcome = run_oracle(range(36))
+    assert outcome.disagreements == []
+    assert (
+        min(outcome.counts[what] for what in ("refused", "rewired", "broken subsets", "fixed subsets")) >= 5
+    )
+
+
+def test_the_race_appears_where_check_says_and_not_after_fix(tmp_path):
+    if reason := lack_of_cores():
+        pytest.skip(reason)
+    fork, form = ("IN > left > A", "IN > right > B"), {"form": STRING, "batch": 8}
+    graphs = {
+        "exposed": ensemble("IN", "A B OUT", *fork, "A B > m > OUT", **form),
+        "held": ensemble("IN", "OUT", *fork, "A B > m > j", "A B j > m > OUT", **form),
+        "siblings": ensemble("IN", "ONE TWO", *fork, "A B > m > ONE", "A B > m > TWO", **form),
+    }
+    branch = step_config(more=f"instance_group {{ kind: KIND_CPU }} {option('tick', 0.002)}", **form)
+    folder = write_repository(tmp_path / "models", left=branch, right=branch, m=step_config(**form), **graphs)
+    racy = [finding.model for finding in check(folder).findings if finding.code == "join-race"]
+    assert racy == ["exposed", "held"]
+    with start_triton(with_fixed(folder, *racy), "2.33") as server, server.channel() as channel:
+        caller = Caller(server, channel)
+
+        def outcomes(name, total):
+            history = drive(server, caller.request(name), total=total, signature=DEADLOCK, enough_faults=3)
+            return set(history["outcome"])
+
+        for name in racy:
+            assert outcomes(name, 10_000) - {"ok"} == {"fault"}
+            assert outcomes(f"{name}_fixed", 300) == {"ok"}
+            answers = (caller.ask(caller.request(name)) for _ in range(30))
+            assert caller.ask(caller.request(f"{name}_fixed")) == next(
+                a for a in answers if isinstance(a, list)
+            )
+        assert outcomes("siblings", 300) == {"ok"}
+
+
+def test_fix_keeps_a_stream_in_order_and_its_subsets_whole(tmp_path):
+    folder = write_repository(
+        tmp_path / "models",
+        source=decoupled_config(),
+        slow=step_config(more=f"instance_group {{ kind: KIND_CPU count: 2 }} {option('jitter', 0.01)}"),
+        chat=ensemble("IN", "RAW OUT", "IN > source > RAW", "RAW > slow > OUT"),
+    )
+    models = with_fixed(folder, "slow", "chat")
+    # Triton cannot parse a byte-order mark, which is what the `encoding` finding says.
+    models |= {"marked": Model("\ufeff" + models["chat"].text)}
+    with start_triton(models, args=KEEP_RUNNING) as server, server.channel() as channel:
+        caller = Caller(server, channel)
+        sent = [response["x"] for response in caller.ask(caller.request("source", ["x"], omit="bc"))]
+        shuffled, ordered = (caller.ask(caller.request(name)) for name in ("chat", "chat_fixed"))
+        assert [response["RAW"] for response in ordered] == sent
+        assert sorted(r["RAW"] for r in shuffled) == sorted(sent)
+        outs = [response["OUT"] for response in ordered]
+        assert [r["OUT"] for r in shuffled] != outs and sorted(r["OUT"] for r in shuffled) == sorted(outs)
+        assert caller.ask(caller.request("chat", ["OUT"])) == DEADLOCK
+        assert caller.ask(caller.request("chat_fixed", ["OUT"])) == [{"OUT": out} for out in outs]
+        assert not server.has_model("marked")
+
+
+def test_the_case_reproduces():
+    run = reproduce("output-subset")
+    assert run.verdict == "reproduced"
+    assert [(trial.role, trial.faults) for trial in run.trials] == [
+        ("control", 0),
+        ("fault", 40),
+        ("fix", 0),
+        ("fix", 0),
+    ]
