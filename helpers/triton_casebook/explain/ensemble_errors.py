@@ -7,7 +7,7 @@ from triton_casebook.explain.results import Candidate, Reading
 from triton_casebook.explain.scan import Hit, Wording
 from triton_casebook.versions import KNOWN_FAULTS
 
-_CHECK = "triton-casebook check REPOSITORY"
+_CHECK = "triton-casebook check REPOSITORY gives the culprit, with its file and line."
 _FIX = "triton-casebook fix REPOSITORY --out DIR"
 _YOURS = "07_your_deployment"
 _NAMED = re.compile(r"(?:ensemble|model directory) (?:\\?'|\\u0027)?([^\s'\\,]{1,200})(?:\\?'|\\u0027|,)")

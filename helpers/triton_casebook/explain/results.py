@@ -1,7 +1,8 @@
 """What ``explain`` returns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from textwrap import indent
 from typing import Any, NamedTuple
 
 from triton_casebook.view.cards import Card, ShownAsCard
@@ -79,25 +80,25 @@ class Diagnosis(ShownAsCard):
 
     @property
     def advice(self) -> str:
-        return "\n".join(self._advice())
+        lines, cards = self._advice()
+        return "\n".join([*lines, *(line for card in cards for line in (card.headline, *card.lines))])
 
-    def _advice(self) -> Iterator[str]:
-        yield from self.remarks
-        yield from (f"In your repository: {line}" for line in self.in_repository)
-        several = len(self.candidates) > 1
-        if several:
-            yield "The text alone cannot tell these apart. Likeliest first:"
-        for number, candidate in enumerate(self.candidates, 1):
-            is_open = several or (self.family == "deadlock" and candidate.name != "wiring")
-            if is_open:
-                yield f"{number}. {candidate.name}: {candidate.meaning}."
-            if is_open or not self.certain:
-                yield f"{'   ' * several}Test: {candidate.test}"
-            yield f"{'   ' * several}Change: {candidate.change}"
+    def _advice(self) -> tuple[list[str], list[Card]]:
+        """Lines, then a card for each candidate where the summary does not already name the only one."""
+        first = self.candidates[0]
         notebooks = dict.fromkeys(f"{candidate.notebook}.ipynb" for candidate in self.candidates)
-        if self.candidates[0].name == "wiring" and not self.in_repository:
-            yield f"To find the file and line: {self.candidates[0].test}"
-        yield f"Read: {', '.join(notebooks)} (run: triton-casebook lab)"
+        reading = f"Read {', '.join(notebooks)} (run: triton-casebook lab)."
+        lines = [*self.remarks, *(f"In your repository: {line}" for line in self.in_repository)]
+        if len(self.candidates) == 1 and (self.family == "size" or first.name == "wiring"):
+            if not self.certain or (first.name == "wiring" and not self.in_repository):
+                lines.append(f"Test: {first.test}")
+            return [*lines, f"Change: {first.change}", reading], []
+        cards = [
+            Card(f"{each.name}: {each.meaning}", lines=[f"Test: {each.test}", f"Change: {each.change}"])
+            for each in self.candidates
+        ]
+        opening = "The text alone cannot tell these apart. Likeliest first:" if cards[1:] else "That leaves:"
+        return [*lines, reading, opening], cards
 
     def to_json(self) -> dict[str, Any]:
         sizes = [{"bytes": size, "count": count} for size, count in self.sizes.items()]
@@ -105,8 +106,9 @@ class Diagnosis(ShownAsCard):
 
     def card(self) -> Card:
         seen = f"Seen {self.count:,} times, first on line" if self.count > 1 else "Line"
-        lines = [f"{seen} {self.first_line:,}: {self.example}", *self._advice()]
-        return Card(self.summary, "fault" if self.certain else "unsure", lines)
+        lines, cards = self._advice()
+        lines.insert(0, f"{seen} {self.first_line:,}: {self.example}")
+        return _Stack(self.summary, "fault" if self.certain else "unsure", lines, cards=cards)
 
 
 @dataclass(frozen=True, repr=False)
@@ -136,7 +138,8 @@ class _Stack(Card):
     cards: Sequence[Card] = ()
 
     def _repr_html_(self) -> str:
-        return super()._repr_html_() + "".join(f"<br>{card._repr_html_()}" for card in self.cards)
+        inner = (f'<div style="margin:8px 0 0 14px">{card._repr_html_()}</div>' for card in self.cards)
+        return super()._repr_html_() + "".join(inner)
 
     def __repr__(self) -> str:
-        return "\n\n".join([super().__repr__(), *map(repr, self.cards)])
+        return "\n\n".join([super().__repr__(), *(indent(repr(card), "  ") for card in self.cards)])

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from triton_casebook import bundled
+from triton_casebook.cases.matrix import bundled_matrix, bundled_matrix_picture
 from triton_casebook.report.cells import CODE_CSS, cells_html
 from triton_casebook.report.markup import PageMarkup, from_markdown
 from triton_casebook.report.results import Outcome
@@ -73,17 +74,12 @@ def render_site(outcomes: Sequence[Outcome], redact: Callable[[str], str]) -> di
         cases=[outcome for outcome in outcomes if outcome.case],
         stamp=stamp(outcomes[0]),
         before_after=lambda run: shown(before_after(run)),
-        matrix=lambda: shown(_matrix_picture()),
+        matrix=lambda: shown(bundled_matrix_picture()),
+        matrix_date=lambda: bundled_matrix()["provenance"]["created"][:10],
     )
     return pages
 
 
-def _matrix_picture() -> Picture:
-    from triton_casebook.cases.matrix import bundled_matrix_picture
-
-    return bundled_matrix_picture()
-
-
 def _with_code(text: str) -> Markup:
     """Plain text in which backticks mark code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", Markup.escape(text)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(Markup.escape(text))))

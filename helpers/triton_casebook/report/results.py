@@ -54,6 +54,13 @@ class Outcome:
         return "ran"
 
     @property
+    def server(self) -> str:
+        """The server under test."""
+        run = self.run
+        labels = [trial.server_label for trial in run.trials if trial.server == run.server] if run else []
+        return labels[0] if labels else "No server"
+
+    @property
     def servers(self) -> list[str]:
         trials = [trial for run in self.runs for trial in run.trials if trial.ran and trial.server]
         return sorted({f"{trial.server_label} on {trial.server['device']}" for trial in trials})

@@ -1,0 +1,63 @@
+"""Report pages in a real browser. They are rendered from the committed outputs and the example runs."""
+
+import shutil
+
+import nbformat
+import pytest
+
+from triton_casebook import bundled
+from triton_casebook.report.execute import Execution
+from triton_casebook.report.notebooks import bundled_notebooks
+from triton_casebook.report.results import case_of
+from triton_casebook.report.site import write_report
+
+pytestmark = pytest.mark.browser
+BROKEN_ANCHORS = """[...document.querySelectorAll('a[href^="#"]')]
+    .map(a => decodeURIComponent(a.hash.slice(1)))
+    .filter(name => !document.getElementById(name))"""
+
+
+@pytest.fixture(scope="module")
+def site(browser, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    executions = [Execution(path, nbformat.read(path, 4), folder / path.stem) for path in bundled_notebooks()]
+    for execution in executions:
+        if case := case_of(execution.path):
+            shutil.copytree(bundled.DATA / "runs" / case.name, execution.runs_folder / case.name)
+    return write_report(folder / "out", executions).index.parent
+
+
+@pytest.mark.parametrize("width", [360, 1280], ids=["phone", "desktop"])
+def test_pages_load_nothing_and_fit_the_screen(browser, site, width):
+    files = sorted(site.rglob("*.html"))
+    assert len(files) > len(bundled_notebooks())
+    # With the pages' own policy off, a reference to the network would show up as a request.
+    with browser.new_context(
+        viewport={"width": width, "height": 800}, bypass_csp=True, offline=True
+    ) as context:
+        page, requests = context.new_page(), []
+        page.on("request", lambda request: requests.append(request.url))
+        for file in files:
+            page.goto(file.as_uri())
+            page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+            assert page.evaluate("document.documentElement.scrollWidth") <= width, file.name
+            assert page.evaluate("[...document.images].every(each => each.naturalWidth && each.alt)"), (
+                file.name
+            )
+            assert page.evaluate(BROKEN_ANCHORS) == [], file.name
+    assert [url for url in requests if not url.startswith("data:")] == [file.as_uri() for file in files]
+
+
+def test_a_reader_can_follow_a_link_fold_code_and_print_the_answers(browser, site):
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto((site / "index.html").as_uri())
+        page.get_by_text("Read the notebook").first.click()
+        code, answer = page.locator(".code pre").first, page.locator(".prose details > p").first
+        assert code.is_visible() and not answer.is_visible()
+        page.locator(".code summary").first.click()
+        assert not code.is_visible()
+        page.get_by_label("Hide all code").check()
+        assert page.locator(".code:visible").count() == 0
+        page.emulate_media(media="print")
+        assert answer.evaluate("each => each.checkVisibility()") and not page.locator("nav").is_visible()

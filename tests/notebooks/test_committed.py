@@ -1,0 +1,81 @@
+"""The notebooks as committed: they read well on a code host, and follow the conventions."""
+
+import re
+from urllib.parse import unquote
+
+import nbformat
+import pytest
+
+from triton_casebook import bundled
+from triton_casebook.cases import CASE_NAMES, get_case
+from triton_casebook.report.notebooks import bundled_notebooks
+from triton_casebook.report.results import case_of
+from triton_casebook.report.tidy import CONTROLS_NOTE
+
+
+@pytest.fixture(scope="module", params=bundled_notebooks(), ids=lambda path: path.stem)
+def path(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def notebook(path):
+    return nbformat.read(path, 4)
+
+
+def outputs(notebook):
+    return [output for cell in notebook.cells for output in cell.get("outputs", [])]
+
+
+def prose(notebook):
+    return "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+
+
+def tags(cell):
+    return set(cell.metadata.get("tags", []))
+
+
+def test_every_case_has_its_notebook():
+    cases = [case.name for case in map(case_of, bundled_notebooks()) if case]
+    assert sorted(cases) == sorted(get_case(name).name for name in CASE_NAMES)
+
+
+def test_it_carries_the_outputs_of_one_whole_run(notebook):
+    nbformat.validate(notebook)
+    counts = [cell.execution_count for cell in notebook.cells if cell.cell_type == "code"]
+    assert counts == list(range(1, len(counts) + 1)), "run: make refresh"
+    assert outputs(notebook) and not [output for output in outputs(notebook) if output.output_type == "error"]
+
+
+def test_every_figure_has_alt_text_and_is_stored_once(notebook):
+    figures = [output for output in outputs(notebook) if "image/png" in output.get("data", {})]
+    assert figures
+    for output in figures:
+        assert len(output.metadata["image/png"]["alt"]) > 40
+        assert "text/html" not in output.data
+
+
+def test_it_holds_no_local_path_and_no_widget_state(path):
+    text = re.sub(r'"image/png": "[^"]+"', "", path.read_text(encoding="utf-8"))
+    assert not re.findall(r"(?<![\w.>~])/(?:home|root|Users|work|tmp)/\S+", text)
+    assert "vnd.jupyter.widget" not in text
+
+
+def test_it_teaches(notebook):
+    assert notebook.cells[0].source.startswith("# ") and "**Learning goals" in notebook.cells[0].source
+    predictions = [cell.source for cell in notebook.cells if "**Predict" in cell.source]
+    assert predictions and all("<details>" in source for source in predictions)
+    roles = [tag for cell in notebook.cells for tag in tags(cell) & {"exercise", "self-check", "solution"}]
+    assert roles == ["exercise", "self-check", "solution"] * 2
+    assert all("<details>" in cell.source for cell in notebook.cells if "solution" in tags(cell))
+
+
+def test_a_case_has_controls_and_they_are_tagged(path, notebook):
+    controls = [cell for cell in notebook.cells if CONTROLS_NOTE in str(cell.get("outputs"))]
+    assert all("widget" in tags(cell) for cell in controls)
+    assert controls or not case_of(path)
+
+
+def test_its_links_lead_somewhere(notebook):
+    for target in re.findall(r"\]\((?!https?:|#)([^)#\s]+)", prose(notebook)):
+        assert (bundled.NOTEBOOKS / unquote(target)).exists(), target
