@@ -30,7 +30,7 @@ def draw_crossings(histories: Histories) -> Picture:
     title = _finding(panels)
     alt = "Each line joins a response's place in the send order to its place on arrival. Late ones cross."
     note = (
-        f"A panel shows up to {_WINDOW} neighbouring responses of one series, from the first stretch that is "
+        f"A panel shows up to {_WINDOW} neighbouring responses of one series, from where it first gets "
         "as disordered as the whole run. Send order is the order of the numbers. Counts cover the whole run."
     )
     with drawing(title, alt, (8, 1.35 + 1.45 * len(panels)), note) as picture:
@@ -56,7 +56,8 @@ def draw_lateness(history: pd.DataFrame) -> Picture:
     counts = np.bincount(cells, minlength=across * up).reshape(up, across)
     edges = np.minimum(np.arange(across + 1) * width, found.total)
 
-    title = _finding({"": found}) + (f", up to {found.worst:,} places behind" if found.late else "")
+    title = f"{found.late:,} of {found.total:,} responses were late, by up to {found.worst:,} places"
+    title = title if found.late else found.card().headline
     alt = "Above, the share of late responses along the run. Below, how far behind they were."
     note = (
         f"Single responses are not drawn: a column pools {width:,} arrivals from all series. The lower panel "
@@ -106,6 +107,7 @@ def draw_disorder_by_load(sweeps: Mapping[str, Mapping[int, pd.DataFrame]]) -> P
         axes = picture.figure.subplots()
         for index, (label, line) in enumerate(shares.items()):
             style = {"marker": "Xos^Dv"[index % 6], "linestyle": ("-", "--", ":")[index % 3]}
+            style["color"] = FAULT if line.any() else GOOD
             axes.plot(line.index, line, label=label, clip_on=False, markersize=7, **style)  # type: ignore[arg-type]
         axes.set_xscale("log", base=2)
         axes.set_xticks(sorted({load for line in shares.values() for load in line.index}))
@@ -152,8 +154,8 @@ def _typical_stretch(found: Disorder) -> pd.DataFrame:
     size = min(_WINDOW, len(numbers))
     in_window = np.convolve(late[by_number], np.ones(size, int), "valid")
     start = int(np.argmax(in_window >= min(np.ceil(found.share * size), in_window.max())))
-    if late.any() and start + size < len(numbers):
-        start += min(2, int(np.argmax(late[by_number][start:])))  # show what overtook the last late one
+    start += (int(np.argmax(late[by_number][start:])) + 1) // 2  # bring the disorder to the middle
+    start = min(start, len(numbers) - size)
     shown = np.sort(by_number[start : start + size])
     return pd.DataFrame({"number": numbers[shown], "late": late[shown]})
 
