@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+import zipfile
 from importlib import metadata
 from pathlib import Path
 
@@ -32,6 +33,10 @@ def installed(request, tmp_path_factory):
     if request.param == "wheel":
         subprocess.run([*PIP, "wheel", *OFFLINE, "--wheel-dir", folder, bundled.ROOT], check=True)
         source = next(folder.glob("*.whl"))
+        with zipfile.ZipFile(source) as wheel:
+            assert not [
+                name for name in wheel.namelist() if re.search("casebook-runs|checkpoints|pycache", name)
+            ]
     elif shutil.which("git") and (bundled.ROOT / ".git").exists():
         source = f"git+{bundled.ROOT.as_uri()}"
     else:
@@ -84,8 +89,11 @@ def test_every_library_that_is_imported_is_declared():
 
     project = tomllib.loads((bundled.ROOT / "pyproject.toml").read_text())["project"]
     declared = set(map(normal, project["dependencies"]))
-    # These come with, and are the interface of, a library that is declared.
-    declared |= {"ipython", "markupsafe", "cuda-bindings", "cuda-python"}
+    # What these three bring is part of how they are used.
+    declared |= {
+        normal(each) for name in ("tritonclient", "matplotlib", "jinja2") for each in metadata.requires(name)
+    }
+    declared |= {"ipython", "cuda-bindings", "gevent"}  # through ipykernel and tritonclient
     providers = metadata.packages_distributions()
     for file in (bundled.ROOT / "helpers").rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_bytes())):

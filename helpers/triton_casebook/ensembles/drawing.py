@@ -191,7 +191,7 @@ def _draw_box(axes: Axes, box: Box, marks: _Marks, scale: float) -> None:
     if note := marks.notes.get(box.members[0]):
         axes.text(
             x,
-            bottom - 1,
+            bottom - 3.5,
             "\n".join(legible(line, 36) for line in note.splitlines()[:3]),
             fontsize=8.5 * scale,
             ha="center",
