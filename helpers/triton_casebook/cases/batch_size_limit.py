@@ -47,7 +47,7 @@ CASE = Case(
     models=partial(Models.bundled, "batch-size-limit"),
     pictures=_pictures,
     plans=[
-        _plan("6 at once, reconstructed hop", "control", "image_held", partial(send_images, concurrency=6)),
+        _plan("6 at once", "control", "image_held", partial(send_images, concurrency=6)),
         _plan(_HELD, "fault", "image_held", _EIGHT),
         _plan("client's limits removed", "fault", "image_held", partial(_EIGHT, options=_UNLIMITED)),
         _notebook_only("perf_client sweep, gRPC", "image_reported", _PERF_SWEEP),

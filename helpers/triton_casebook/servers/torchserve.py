@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import socket
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 import grpc
 
 from triton_casebook.errors import CasebookError
+from triton_casebook.privacy import hide
 from triton_casebook.servers.endpoint import ChannelOptions, Endpoint
 from triton_casebook.servers.environments import fetch_environment
 from triton_casebook.servers.host import require_linux
@@ -66,6 +68,8 @@ def start_torchserve(handler: str | Path, settings: Mapping[str, str] | None = N
     if moved := [name for name in settings if name.endswith(("_ADDRESS", "_PORT"))]:
         raise CasebookError(f"TorchServe is started on free loopback ports only. Leave out {moved[0]}.")
     home, prefix = fetch_torchserve()
+    for label in ("hostname", "Hostname"):  # on every line of metrics in the log
+        hide(f"{label}:{socket.gethostname()}", f"{label}:<host>")
     began = time.monotonic()
     workspace = Workspace()
     try:

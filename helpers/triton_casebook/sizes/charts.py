@@ -13,7 +13,7 @@ from triton_casebook.view.figures import Picture, drawing
 from triton_casebook.view.palette import FAULT, GOOD, INK, PAPER, SKY
 
 _MB = 1e6
-_SIZE_AXIS = "Message on the internal hop (MB)"
+_SIZE_AXIS = "Message on the reconstructed hop (MB)"
 
 
 def draw_batch_sizes(sweep: Trial | Evidence) -> Picture:
@@ -22,16 +22,16 @@ def draw_batch_sizes(sweep: Trial | Evidence) -> Picture:
     refused = batches.groupby("batch")["refused"].any()
     passed, failed = refused.index[~refused], refused.index[refused]
     told = [f"a batch of {passed.max()} passes"] if len(passed) else []
-    told += [f"a batch of {failed.min()} is refused"] if len(failed) else []
-    title = f"Each image adds {item:,} bytes: {' and '.join(told)}"
+    told += [f"{'one' if told else 'a batch'} of {failed.min()} fails"] if len(failed) else []
+    title = f"At {item:,} bytes an image, {' and '.join(told)}"
     alt = f"Bars of message size by batch size, under a limit of {limit:,} bytes. Refused: {failed.tolist()}."
     note = "Heights are computed. Each outcome is measured, and each number is the one in gRPC's error."
     with drawing(title, alt, (8, 4.4), note) as picture:
         axes = picture.figure.subplots()
         for batch, is_refused in refused.items():
-            look = {"color": FAULT, "hatch": "//"} if is_refused else {"color": SKY}
+            fill, hatch = (FAULT, "//") if is_refused else (SKY, "")
             bottoms = [n * item / _MB for n in range(batch)]
-            axes.bar([batch] * batch, item / _MB, 0.7, bottoms, edgecolor=PAPER, **look)
+            axes.bar([batch] * batch, item / _MB, 0.7, bottoms, color=fill, hatch=hatch, edgecolor=PAPER)
             label = f"✗\n{batch * item:,}" if is_refused else "✓"
             at, colour = (batch, batch * item / _MB), FAULT if is_refused else GOOD
             axes.annotate(label, at, (0, 3), textcoords="offset points", ha="center", color=colour, size=9)
@@ -68,9 +68,10 @@ def draw_concurrency(sweep: Trial | Evidence) -> Picture:
         axes.set(xlabel="Concurrency (requests in flight)", ylabel=_SIZE_AXIS)
         axes.set_xticks(batches["concurrency"].unique())
         axes.set_ylim(0, 1.2 * max(limit, batches["batch"].max() * item) / _MB)
-        right = axes.secondary_yaxis("right", (lambda mb: mb * _MB / item, lambda n: n * item / _MB))
-        right.set_ylabel("Batch size (images)")
-        right.locator_params(integer=True)
+        right = axes.twinx()
+        right.set(ylabel="Batch size (images)", ylim=(0, axes.get_ylim()[1] * _MB / item))
+        right.locator_params(axis="y", integer=True)
+        right.spines["right"].set_visible(True)
         axes.legend(loc="upper left", markerscale=0.7)
     return picture
 

@@ -42,16 +42,16 @@ def draw_triton_hops(trial: Trial | Evidence) -> Picture:
     output, batch = TensorSpec(**trial.facts["output"]), max(size for _, size, _ in trial.facts["batches"])
     request_bytes, hop_limit = trial.facts["request_bytes"], trial.facts["hop_limit"]
     returned = message_bytes("backend-response", [output], batch)
-    inner = "gRPC's default, no setting" if hop_limit == GRPC_DEFAULT_LIMIT else "raised in the backend"
+    inner = "gRPC's default, no setting" if hop_limit == GRPC_DEFAULT_LIMIT else "set in the backend"
     legs = [
         _Leg("one request", request_bytes, PROTOBUF_LIMIT, "set by Triton"),
-        _Leg(f"{batch} requests", batch * request_bytes, hop_limit, inner),
-        _Leg(f"{batch} responses", returned, hop_limit, inner),
+        _Leg(f"batch of {batch}", batch * request_bytes, hop_limit, inner),
+        _Leg(f"batch of {batch}", returned, hop_limit, inner),
         _Leg("one response", message_bytes("response", [output], 1), PROTOBUF_LIMIT, "set by the client"),
     ]
     return _draw(
         ["Client", "Triton\nand its\nbatcher", "Python\nprocess"],
-        ["gRPC or HTTP\nover the network", "internal gRPC\non a Unix socket"],
+        ["gRPC or HTTP\nover the network", "internal gRPC on a Unix\nsocket (reconstructed)"],
         legs,
         note="The hops and their gRPC limits are read from the source of 20.09. "
         "The size of the batch of responses is exact; the others are within a few bytes an item.",

@@ -6,7 +6,7 @@ import io
 import re
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -55,7 +55,7 @@ def send_images(
     if not levels:
         raise CasebookError("Give at least one concurrency.")
     config = server.config(model)
-    output = TensorSpec(config.output[0].name, "FP32", list(config.output[0].dims))
+    output = _output(config)
     request = infer_request(server.model(model), {"input": np.array([[sample_jpeg()]], object)})
     check = functools.partial(_wrong_tensor, _expected_tensor(output))
     histories, batches = [], []
@@ -75,13 +75,11 @@ def send_images(
             break
         formed = _batches_since(before, server, model, len(history))
         batches += [[level, size, count] for size, count in sorted(formed.items())]
-    telling = min(max(levels), config.max_batch_size, largest_batch("backend-response", [output]) + 1)
-    largest = max((size for _, size, _ in batches), default=0)
     facts = {"output": vars(output), "request_bytes": request.ByteSize(), "hop_limit": _hop_limit(config)}
     return Evidence(
         pd.concat(histories, ignore_index=True),
         facts={**facts, "batches": batches},
-        doubt=f"Triton never formed a batch of {telling}" if largest < telling else None,
+        doubt=_doubt(config, max(levels), (size for _, size, _ in batches)),
     )
 
 
@@ -96,6 +94,7 @@ def run_perf_client(
             raise NotRunnable(str(error)) from None
         raise
     data = {"data": [{"input": [sample_jpeg().decode()]}]}
+    before = _batch_counts(server, model)
     for window in _WINDOWS_MS:
         args = ["--sync", "-b", "1", "--concurrency-range", concurrency, "-p", str(window), "-s", "999"]
         result = run_perf(server, model, args, tool="perf_client", protocol=protocol, input_data=data)
@@ -107,12 +106,25 @@ def run_perf_client(
     else:
         rows = [(ERROR, f"perf_client ended with status {result.status}: {result.output[-300:].strip()}")]
     history = _judged(pd.DataFrame(rows, columns=["outcome", "detail"]))
-    return Evidence(history, "threads", {**vars(result), "concurrency": result.concurrency})
+    doubt = _doubt(server.config(model), result.concurrency or 0, _batch_counts(server, model) - before)
+    return Evidence(history, "threads", {**vars(result), "concurrency": result.concurrency}, doubt)
+
+
+def _output(config: Any) -> TensorSpec:
+    return TensorSpec(config.output[0].name, "FP32", list(config.output[0].dims))
+
+
+def _doubt(config: Any, concurrency: int, formed: Iterable[int]) -> str | None:
+    """A clean run proves nothing unless a batch passed 4 MiB, or was as large as load and config allow."""
+    telling = min(
+        concurrency, config.max_batch_size, largest_batch("backend-response", [_output(config)]) + 1
+    )
+    return f"Triton never formed a batch of {telling}" if max(formed, default=0) < telling else None
 
 
 def _judged(history: pd.DataFrame) -> pd.DataFrame:
     """The hop can fail in other ways, such as a deadline. Only its size refusal is the fault."""
-    refused = history["detail"].astype(str).str.extract(_HOP_REFUSAL)[0].fillna(0).astype(int)
+    refused = history["detail"].astype(str).str.extract(_HOP_REFUSAL)[0].fillna("0").astype(int)
     is_other = (history["outcome"] == FAULT) & (refused == 0)
     return history.assign(outcome=history["outcome"].mask(is_other, ERROR), refused_bytes=refused)
 
