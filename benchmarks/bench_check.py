@@ -1,5 +1,6 @@
 """`check` beside protobuf's bare parse of the same files, and how it grows with models and with outputs."""
 
+import gc
 import sys
 import tempfile
 import time
@@ -38,6 +39,7 @@ def best(*works: Callable[[], object], repeats: int = 3) -> list[float]:
     times: list[list[float]] = [[] for _ in works]
     for _ in range(repeats):
         for work, taken in zip(works, times, strict=True):
+            gc.collect()  # no run pays for the garbage of the one before
             began = time.perf_counter()
             work()
             taken.append(time.perf_counter() - began)

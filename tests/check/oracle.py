@@ -41,12 +41,13 @@ class Caller:
 
     def __init__(self, server, channel):
         self.config, self.stub = cache(server.config), service_pb2_grpc.GRPCInferenceServiceStub(channel)
+        self.batch = 3
 
     def request(self, name, outputs=(), omit=()):
         config, arrays = self.config(name), {}
         for number, tensor in enumerate(config.input):
             shape = [4 if size < 0 else size for size in tensor.dims]
-            shape = [min(config.max_batch_size, 3), *shape] if config.max_batch_size else shape
+            shape = [min(config.max_batch_size, self.batch), *shape] if config.max_batch_size else shape
             values = np.arange(np.prod(shape)).reshape(shape) + 100 * number
             kind = model_config_pb2.DataType.Name(tensor.data_type)[5:]
             if tensor.name not in omit:
@@ -118,6 +119,9 @@ def _compare_requests(caller, found, name, version, outcome):
     findings = found.findings_for(model)
     listed = {subset for finding in findings if finding.code == "output-subset" for subset in finding.subsets}
     names = model.flow.outputs
+    if any(finding.code == "unbatched-step" for finding in findings):
+        outcome.compare("batches refused", name, True, "shape" in caller.ask(caller.request(f"fixed_{name}")))
+        caller.batch = 1
     whole = caller.ask(caller.request(f"fixed_{name}"))
     for subset in (s for size in range(1, len(names) + 1) for s in combinations(names, size)):
         errors = [f for f in check_configs(configs, triton=version, outputs=subset).errors if f.model == name]

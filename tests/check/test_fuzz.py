@@ -95,3 +95,18 @@ def test_long_runs_of_one_piece_take_no_more_than_linear_time(tmp_path, piece):
     began = time.process_time()
     assert check(tmp_path).findings
     assert time.process_time() - began < 3
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'input {{ name: "i{0}" data_type: ${{t}} dims: 0 }}',
+        'output {{ name: "o{0}" data_type: TYPE_FP32 dims: 0 }}',
+        "field{0}: 1",
+    ],
+)
+def test_thousands_of_placeholders_or_findings_take_no_more_than_linear_time(tmp_path, line):
+    write_repository(tmp_path, e=CONFIGS["outer"] + "\n".join(map(line.format, range(4000))))
+    began = time.process_time()
+    assert check(tmp_path).findings
+    assert time.process_time() - began < 3

@@ -74,9 +74,7 @@ def test_fix_keeps_a_stream_in_order_and_its_subsets_whole(tmp_path):
         chat=ensemble("IN", "RAW OUT", "IN > source > RAW", "RAW > slow > OUT"),
     )
     models = with_fixed(folder, "slow", "chat")
-    # Triton cannot parse a byte-order mark, which is what the `encoding` finding says.
-    models |= {"marked": Model("\ufeff" + models["chat"].text)}
-    with start_triton(models, args=KEEP_RUNNING) as server, server.channel() as channel:
+    with start_triton(models) as server, server.channel() as channel:
         caller = Caller(server, channel)
         sent = [response["x"] for response in caller.ask(caller.request("source", ["x"], omit="bc"))]
         shuffled, ordered = (caller.ask(caller.request(name)) for name in ("chat", "chat_fixed"))
@@ -86,7 +84,33 @@ def test_fix_keeps_a_stream_in_order_and_its_subsets_whole(tmp_path):
         assert [r["OUT"] for r in shuffled] != outs and sorted(r["OUT"] for r in shuffled) == sorted(outs)
         assert caller.ask(caller.request("chat", ["OUT"])) == DEADLOCK
         assert caller.ask(caller.request("chat_fixed", ["OUT"])) == [{"OUT": out} for out in outs]
-        assert not server.has_model("marked")
+
+
+def test_triton_refuses_the_settings_and_encodings_that_check_reports(tmp_path):
+    settings = [
+        "dynamic_batching { preferred_batch_size: 9 }",
+        "dynamic_batching { priority_levels: 2 }",
+        "dynamic_batching { priority_levels: 2 default_priority_level: 1 preserve_ordering: true }",
+        "sequence_batching { oldest { preferred_batch_size: 9 } }",
+        "model_transaction_policy { decoupled: true } response_cache { enable: true }",
+        "instance_group { kind: KIND_CPU gpus: 0 }",
+        'batch_input { target_name: "n" data_type: TYPE_INT32 source_input: "absent" }',
+        'batch_input { target_name: "n" data_type: TYPE_INT64 source_input: "a" }',
+        'batch_output { target_name: "absent" source_input: "a" }',
+        'input { name: "d" data_type: TYPE_FP32 dims: [4] format: FORMAT_NCHW }',
+    ]
+    bad = {f"bad{index}": step_config(batch=8) + setting for index, setting in enumerate(settings)}
+    good = "# note\n" + str(ensemble("IN", "OUT", "IN > m > OUT"))
+    bad |= {"marked": good.encode("utf-8-sig"), "wide": good.encode("utf-16"), "cr": good.replace("\n", "\r")}
+    loading = {
+        "m": step_config(),
+        "crlf": good.replace("\n", "\r\n"),
+        "latin": b"# caf\xe9\n" + good.encode(),
+    }
+    folder = write_repository(tmp_path, **bad, **loading)
+    assert {finding.model for finding in check(folder).findings} == set(bad)
+    with start_triton(Models(), args=[*KEEP_RUNNING, f"--model-repository={folder}"]) as server:
+        assert {entry.name for entry in server.call("RepositoryIndex", ready=True).models} == set(loading)
 
 
 def test_the_case_reproduces():

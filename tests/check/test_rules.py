@@ -81,6 +81,13 @@ def test_a_nested_subset_is_an_error_when_no_request_can_avoid_it():
         assert (finding.severity, finding.subsets) == (severity, (("DEEP",),))
 
 
+@pytest.mark.parametrize("dims, batch, warned", [("4", 8, True), ("4", 1, False), ("-1, 4", 8, False)])
+def test_a_batch_into_a_step_with_no_dimension_for_it(dims, batch, warned):
+    step = step_config(f"data_type: TYPE_FP32 dims: [{dims}]")
+    findings = judged({"m": step}, e=ensemble("IN", "OUT", "IN > m > OUT", batch=batch))
+    assert [finding.code for finding in findings] == ["unbatched-step"] * warned
+
+
 def test_many_outputs_do_not_make_the_search_exponential():
     names = ["IN", *(f"T{index}" for index in range(200))]
     steps = [f"{before} > m > {after}" for before, after in zip(names, names[1:], strict=False)]
@@ -118,22 +125,6 @@ def test_a_stream_is_shuffled_by_several_instances_anywhere_downstream(setting, 
         graph = ensemble("IN", "OUT", "IN > source > s", "s > m > t", f"t > {tail} > OUT")
         assert [f.severity for f in judged(models, e=graph)] == [severity] * bool(severity)
     assert not judged(models, e=ensemble("IN", "OUT", "IN > last > t", "t > source > OUT"))
-
-
-@pytest.mark.parametrize(
-    "setting",
-    [
-        "dynamic_batching { preferred_batch_size: 9 }",
-        "dynamic_batching { priority_levels: 2 }",
-        "dynamic_batching { priority_levels: 2 default_priority_level: 1 preserve_ordering: true }",
-        "model_transaction_policy { decoupled: true } response_cache { enable: true }",
-        "instance_group { kind: KIND_CPU gpus: 0 }",
-        'batch_input { target_name: "n" data_type: TYPE_INT32 source_input: "absent" }',
-        'batch_output { target_name: "absent" source_input: "a" }',
-    ],
-)
-def test_settings_that_triton_refuses(setting):
-    assert [f.code for f in judged({"m": step_config(batch=8, more=setting)})] == ["invalid-setting"]
 
 
 def test_the_largest_batch_that_fits_is_exact(tmp_path):

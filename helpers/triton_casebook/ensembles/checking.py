@@ -184,6 +184,7 @@ def _ensemble_findings(
     yield from graph
     yield from steps.findings(model, swapped)
     yield from requests.optional_findings(model)
+    yield from requests.batch_findings(model)
     complete = all(step.reads and step.writes for step in model.flow.steps)
     if not complete or any(finding.severity == "error" or finding.code == "two-writers" for finding in graph):
         return  # the rules below follow the data through a well-formed graph

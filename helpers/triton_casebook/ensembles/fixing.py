@@ -19,7 +19,7 @@ from triton_casebook.ensembles.rules.streams import shufflers
 from triton_casebook.versions import Version
 from triton_casebook.view.cards import Card, ShownAsCard, Table, plain_text
 
-_BY_HAND = "It needs a decision that only the owner of the models can make."
+_BY_HAND = "This needs your decision."
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def fix(
     plan.copy.refuse_unsafe(out)
     plan.copy.write(out, plan.new)
     unfixed = [
-        replace(finding, fix=plan.reasons.get((finding.model, finding.code), f"{_BY_HAND} {finding.fix}"))
+        replace(finding, fix=plan.why_left(finding))
         for finding in check(out, triton=triton).findings
         if finding.severity != "info"
     ]
@@ -131,6 +131,11 @@ class _Plan:
             self._keep_order(model)
         if codes & {"output-subset", "join-race"}:
             self._rewire(model, place, codes)
+
+    def why_left(self, finding: Finding) -> str:
+        if finding.code == "nested-output-subset":
+            return "It goes away when the inner ensemble is cured. Until then, map all of that one's outputs."
+        return self.reasons.get((finding.model, finding.code), f"{_BY_HAND} {finding.fix}")
 
     def _rewrite(self, model: Model, text: str, code: str, description: str) -> None:
         assert model.file and model.source

@@ -35,6 +35,20 @@ class MapEntry(NamedTuple):
     dropped: bool = False
 
 
+class Declaration(NamedTuple):
+    """One model's word on a tensor. None, or 0 for the type, stands for what is not known."""
+
+    owner: "Model | None"
+    data_type: int = 0
+    dims: tuple[int, ...] | None = None
+
+    def full_shapes(self) -> list[tuple[int, ...]]:
+        """The shapes that it may have, batch dimension included."""
+        batches = self.owner and self.owner.batches
+        batched, plain = (-1, *(self.dims or ())), self.dims or ()
+        return [batched, plain] if batches is None else [batched if batches else plain]
+
+
 @dataclass(eq=False, repr=False)
 class Model:
     """``config`` holds the values that could be read. ``name`` is the one that steps refer to.
@@ -54,6 +68,7 @@ class Model:
     ambiguous: bool = False  # one of several templates, and nothing says which is used
     peers: Mapping[str, "Model"] = field(default_factory=dict)
     problems: list[Finding] = field(default_factory=list)  # those met while reading
+    _declared: dict[tuple[str, bool], dict[str, Declaration]] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"Model({self.name!r})"
@@ -78,8 +93,7 @@ class Model:
 
     def knows(self, *path: str | int) -> bool:
         """False where a placeholder stands at ``path``, around it or inside it."""
-        unknown = self.source.unknown if self.source else ()
-        return self.readable and not any(path[: len(gap)] == gap[: len(path)] for gap in unknown)
+        return self.readable and not (self.source and self.source.leaves_open(path))
 
     @cached_property
     def completes_itself(self) -> bool:
@@ -98,6 +112,16 @@ class Model:
                     return True
         return backend.startswith(_COMPLETING_BACKENDS) and backend != "tensorrtllm"
 
+    def declared(self, side: str, reshaped: bool = False) -> dict[str, Declaration]:
+        """The inputs, or the outputs. An ensemble's own steps see its tensors ``reshaped``."""
+        if (side, reshaped) not in self._declared:
+            found = self._declared[side, reshaped] = {}
+            for index, tensor in enumerate(getattr(self.config, side)):
+                dims = tensor.reshape.shape if reshaped and tensor.HasField("reshape") else tensor.dims
+                known = tensor.dims and self.knows(side, index, "dims") and self.knows(side, index, "reshape")
+                found[tensor.name] = Declaration(self, tensor.data_type, tuple(dims) if known else None)
+        return self._declared[side, reshaped]
+
     def lists_every(self, side: str) -> bool:
         """Whether the config names all of the model's inputs, or outputs."""
         tensors = getattr(self.config, side)
@@ -111,7 +135,7 @@ class Model:
             return None
         if self.config.max_batch_size or self.is_ensemble or self.source is None:
             return self.config.max_batch_size > 0
-        stated = self.source.root.scalar("max_batch_size") or self.config.backend == "python"
+        stated = "max_batch_size" in self.source.stated or self.config.backend == "python"
         return False if stated and not (self.config.backend == "python" and self.completes_itself) else None
 
     @cached_property

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from tritonclient.grpc.model_config_pb2 import TYPE_BF16, TYPE_STRING, DataType
 
-from triton_casebook.ensembles.model import Model
-from triton_casebook.ensembles.rules.steps import Declaration, declarations
+from triton_casebook.ensembles.model import Declaration, Model
 
 CODE = '''\
 """Written by `triton-casebook fix`: every output is a copy of the first input."""
@@ -63,10 +62,10 @@ def passthrough_for(ensemble: Model, tensor: str) -> tuple[int, Passthrough] | N
     It batches as the tensor's writer does, so that Triton adds or strips no batch dimension on the way.
     """
     flow, candidates = ensemble.flow, list[Declaration | None]()
-    if (index := flow.writer.get(tensor)) is not None:
-        written = declarations(ensemble.step_model(index), "output")
+    if (index := flow.writer.get(tensor)) is not None and (writer := ensemble.step_model(index)):
+        written = writer.declared("output")
         candidates += [written.get(key) for key, name in flow.steps[index].writes.items() if name == tensor]
-    candidates += [declarations(ensemble, side, reshaped=True).get(tensor) for side in ("input", "output")]
+    candidates += [ensemble.declared(side, reshaped=True).get(tensor) for side in ("input", "output")]
     for owner, data_type, dims in filter(None, candidates):
         copyable = data_type in DataType.values() and data_type not in (0, TYPE_BF16)  # numpy has no BF16
         if owner and dims and copyable and owner.batches is not None and ensemble.batches is not None:

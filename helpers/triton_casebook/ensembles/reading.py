@@ -75,7 +75,7 @@ def _remarks(model: Model, source: Source) -> list[Finding]:
         form = "UTF-8 with a byte-order mark" if source.encoding == "utf-8-sig" else source.encoding
         message = f"The file is saved as {form}. It was checked, but Triton cannot parse it in this form."
         remarks.append(model.finding("encoding", "warning", (), message, "Save it as plain UTF-8."))
-    if not source.root.fields:
+    if not source.stated:
         message = "The config is empty, so everything is left to auto-complete."
         remarks.append(model.finding("not-judged", "info", (), message, "Make sure that this is meant."))
     if source.blanks:

@@ -155,10 +155,8 @@ def _is_triton_config(model: Model) -> bool:
     """TensorFlow graphs and label maps are ``.pbtxt`` files too."""
     if model.file and model.file.name.startswith("config"):
         return True
-    fields = model.source.root.fields if model.source else []
-    return any(
-        field.name in ("backend", "platform", "max_batch_size", "ensemble_scheduling") for field in fields
-    )
+    telling = {"backend", "platform", "max_batch_size", "ensemble_scheduling"}
+    return bool(model.source and telling & model.source.stated)
 
 
 def _without_config(folder: _Folder) -> Model:

@@ -50,16 +50,19 @@ class Source:
 
     text: str
     encoding: str = "utf-8"
-    root: Block = field(default_factory=lambda: Block(0, 0, []))
+    stated: frozenset[str] = frozenset()  # the names of the top-level fields
     blanks: list[Scalar] = field(default_factory=list)
     strangers: list[tuple[int, str, list[str]]] = field(default_factory=list)  # offset, word, known words
     unknown: set[FieldPath] = field(default_factory=set)
 
     def parse(self) -> ModelConfig:
-        """Fill in the outline and return the values that can be read. Raises ``BadSyntax``."""
-        self.root = outline(self.text)
+        """Note the blanks and return the values that can be read. Raises ``BadSyntax``."""
+        root = outline(self.text)
+        self.stated = frozenset(entry.name for entry in root.fields)
+        if "ensemble_scheduling" in self.stated:  # few others need theirs again, and outlines are bulky
+            self.root = root
         skipped: list[Field] = []
-        self._survey(self.root, ModelConfig.DESCRIPTOR, (), skipped)
+        self._survey(root, ModelConfig.DESCRIPTOR, (), skipped)
         pieces, position = [], 0
         for gap in skipped:  # spaces in their place keep every line and column
             pieces += [self.text[position : gap.start], re.sub(r"[^\n]", " ", self.text[gap.start : gap.end])]
@@ -73,6 +76,10 @@ class Source:
             raise BadSyntax(self._line_starts[line - 1] + column - 1, reason[:200].rstrip(".")) from None
         except (ValueError, TypeError, OverflowError) as error:
             raise BadSyntax(0, str(error)[:200]) from None
+
+    @cached_property
+    def root(self) -> Block:
+        return outline(self.text) if self.stated else Block(0, 0, [])
 
     def _survey(self, block: Block, schema: Descriptor, path: FieldPath, skipped: list[Field]) -> None:
         counts: dict[str, int] = {}
@@ -107,6 +114,15 @@ class Source:
             return False
         self.blanks.append(value)
         return True
+
+    def leaves_open(self, path: FieldPath) -> bool:
+        if not self.unknown:
+            return False
+        return path in self._around_unknown or any(path[:depth] in self.unknown for depth in range(len(path)))
+
+    @cached_property
+    def _around_unknown(self) -> set[FieldPath]:
+        return {gap[:depth] for gap in self.unknown for depth in range(len(gap) + 1)}
 
     def find(self, path: FieldPath) -> Scalar | Block:
         """The item at ``path``, or the nearest one around it. A name with no index means its first item."""

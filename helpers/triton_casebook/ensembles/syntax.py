@@ -61,9 +61,14 @@ class Block:
     start: int
     end: int
     fields: list["Field"]
+    _by_name: dict[str, list["Scalar | Block"]] | None = None
 
     def items(self, name: str) -> list["Scalar | Block"]:
-        return [item for field in self.fields if field.name == name for item in field.items]
+        if self._by_name is None:
+            self._by_name = {}
+            for field in self.fields:
+                self._by_name.setdefault(field.name, []).extend(field.items)
+        return self._by_name.get(name, [])
 
     def blocks(self, name: str) -> list["Block"]:
         return [item for item in self.items(name) if isinstance(item, Block)]

@@ -86,12 +86,16 @@ def step_findings(model: Model, repository: Repository, everywhere: set[str]) ->
     some_found = any(step.model in model.peers for step in model.flow.steps)
     for name, steps in missing.items():
         severity: Severity = "error" if repository.deployed else "warning" if some_found else "info"
-        if name in everywhere or is_placeholder(name):
+        if is_placeholder(name):
             severity = "info"
+        elif name in everywhere:
+            severity = "warning" if repository.deployed else "info"
         message = f"Step model '{name}' is not in this repository"
         message += "." if severity == "error" else ", so its tensors were not checked."
         fix = "Add it, or serve the repository that has it with a second --model-repository."
-        if meant := likely_spelling(name, (other for other in model.peers if other != model.name), 0.8):
+        if name in everywhere:
+            fix = "Another repository here has a model of that name. Serve the two together, or copy it."
+        elif meant := likely_spelling(name, (other for other in model.peers if other != model.name), 0.8):
             fix = f"Did you mean '{meant}'? If not, {fix[0].lower()}{fix[1:]}"
         at = (*STEPS, steps[0], "model_name")
         yield model.finding("missing-model", severity, at, message, fix, steps=tuple(steps))

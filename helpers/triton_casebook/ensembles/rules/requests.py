@@ -1,4 +1,4 @@
-"""Ensembles that load and then fail: under load, or for a request that leaves an input out."""
+"""Ensembles that load and then fail: under load, for a request that leaves an input out, or for a batch."""
 
 from collections.abc import Iterator
 
@@ -63,3 +63,27 @@ def optional_findings(model: Model) -> Iterator[Finding]:
                         "that model incomplete.",
                         f"Make '{entry.key}' optional in '{target.name}', or '{entry.tensor}' required here.",
                     )
+
+
+def batch_findings(model: Model) -> Iterator[Finding]:
+    """For a step that does not batch, Triton strips a batch dimension of 1 and passes any other on."""
+    if model.config.max_batch_size < 2:
+        return
+    batched = dict(model.declared("input", reshaped=True))
+    for index, step in enumerate(model.flow.steps):
+        if (writer := model.step_model(index)) and writer.batches:
+            written = writer.declared("output")
+            batched |= {tensor: written[key] for key, tensor in step.writes.items() if key in written}
+    for entry in model.entries:
+        target = model.step_model(entry.step)
+        if entry.side == "input" and not entry.dropped and target and target.batches is False:
+            sent, taken = batched.get(entry.tensor), target.declared("input").get(entry.key)
+            if sent and taken and sent.dims and taken.dims and len(sent.dims) == len(taken.dims):
+                yield model.finding(
+                    "unbatched-step",
+                    "warning",
+                    entry,
+                    f"'{entry.tensor}' has a batch dimension, but step {model.flow.label(entry.step)} does "
+                    f"not batch and takes it as {list(taken.dims)}. A batch of more than one fails.",
+                    f"Let '{target.name}' batch, or give its dims a leading -1.",
+                )

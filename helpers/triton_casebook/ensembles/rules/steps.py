@@ -1,39 +1,12 @@
 """An ensemble against the configs of its steps, after ``ensemble_utils.cc``."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from tritonclient.grpc.model_config_pb2 import DataType
 
 from triton_casebook.ensembles.findings import Finding, likely_spelling, listed
-from triton_casebook.ensembles.model import STEPS, MapEntry, Model
+from triton_casebook.ensembles.model import STEPS, Declaration, MapEntry, Model
 from triton_casebook.ensembles.source import is_placeholder
-
-
-class Declaration(NamedTuple):
-    """One model's word on a tensor. None, or 0 for the type, stands for what is not known."""
-
-    owner: Model | None
-    data_type: int = 0
-    dims: tuple[int, ...] | None = None
-
-    def full_shapes(self) -> list[tuple[int, ...]]:
-        """The shapes that it may have, batch dimension included."""
-        batches = self.owner and self.owner.batches
-        batched, plain = (-1, *(self.dims or ())), self.dims or ()
-        return [batched, plain] if batches is None else [batched if batches else plain]
-
-
-def declarations(model: Model | None, side: str, reshaped: bool = False) -> dict[str, Declaration]:
-    """A model's inputs or outputs. An ensemble's own steps see them ``reshaped``."""
-    found = {}
-    for index, tensor in enumerate(getattr(model.config, side) if model else ()):
-        dims = tensor.reshape.shape if reshaped and tensor.HasField("reshape") else tensor.dims
-        known = (
-            model and tensor.dims and model.knows(side, index, "dims") and model.knows(side, index, "reshape")
-        )
-        found[tensor.name] = Declaration(model, tensor.data_type, tuple(dims) if known else None)
-    return found
 
 
 def findings(model: Model, swapped: list[MapEntry]) -> Iterator[Finding]:
@@ -42,12 +15,12 @@ def findings(model: Model, swapped: list[MapEntry]) -> Iterator[Finding]:
         if not entry.dropped:
             by_step[entry.step].append(entry)
     # Triton compares every use of a tensor with the first that it meets, and with no other.
-    first = declarations(model, "output", reshaped=True) | declarations(model, "input", reshaped=True)
+    first = model.declared("output", reshaped=True) | model.declared("input", reshaped=True)
     typed = dict(first)  # equal types are transitive, so the first known one serves
     explained = {entry[:3] for entry in swapped}
     for index, entries in enumerate(by_step):
         target = model.step_model(index)
-        sides = {side: declarations(target, side) for side in ("input", "output")}
+        sides = {side: target.declared(side) if target else {} for side in ("input", "output")}
         found = []
         for entry in entries:
             use = sides[entry.side].get(entry.key, Declaration(None))
@@ -85,12 +58,9 @@ def _keys(
         and target.knows("input", position, "optional")
         and target.knows("input", position, "name")
     ]
-    names = {
-        side: dict.fromkeys(t.name for t in getattr(target.config, side)) for side in ("input", "output")
-    }
     unlisted = []
     for entry in entries:
-        own = names[entry.side]
+        own = target.declared(entry.side)
         if entry.key in own or entry[:3] in swapped:
             continue
         meant = likely_spelling(entry.key, own) if len(entries) < 200 else None
