@@ -27,6 +27,16 @@ def anchor(heading: str) -> str:
     return re.sub(r"[^\w-]", "", heading.strip().lower().replace(" ", "-"))
 
 
+def _label_cells(table: Tag) -> None:
+    """Let a phone stack each row of a wide table of text. A data frame keeps its columns, and scrolls."""
+    columns = [heading.get_text() for heading in table.select("thead th")]
+    if len(columns) > 2 and not table.get("class"):
+        table["class"] = "stacks"
+        for row in table.select("tbody tr"):
+            for cell, column in zip(row.select("td"), columns, strict=False):
+                cell["data-column"] = f"{column}: " if column else ""
+
+
 @dataclass
 class PageMarkup:
     """Mends the fragments of one page, and gathers its headings and the docs that it links to."""
@@ -54,6 +64,7 @@ class PageMarkup:
         for image in soup.find_all("img"):
             self._embed(image)
         for table in soup.find_all("table"):
+            _label_cells(table)
             table.wrap(soup.new_tag("div", attrs={"class": "wide", "tabindex": "0"}))
         return str(soup)
 
