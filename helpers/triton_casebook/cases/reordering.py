@@ -50,7 +50,9 @@ CASE = Case(
         Plan(
             "one thread",
             "fault",
-            partial(counter_load, clients=1, requests=800, threads=1, skip_every=None, rounds=3),
+            partial(
+                counter_load, clients=1, requests=800, threads=1, skip_every=None, slow_every=None, rounds=3
+            ),
             fault="stream-reordering",
             is_race=True,
         ),
@@ -75,7 +77,7 @@ CASE = Case(
             version="2.49",
             or_newer=True,
             is_race=True,
-            cost="Workaround: measured, but not promised. One thread does all the sending.",
+            cost="Workaround: not promised, and only at one response a request. One thread does all sending.",
         ),
     ],
 )

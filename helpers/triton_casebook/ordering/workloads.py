@@ -20,6 +20,7 @@ from triton_casebook.runs.trial import ERROR, FAULT
 from triton_casebook.servers import Triton
 
 _ENOUGH_FAULTS = 20
+_SLOW_MS = 5
 _FEWEST_FOR_A_PASS = 100
 _FIXES = (None, "resequencer", "one sender")
 
@@ -98,20 +99,23 @@ def counter_load(
     replies: int = 1,
     threads: int = 8,
     skip_every: int | None = 3,
+    slow_every: int | None = 10,
     in_flight: int = 128,
     fix: str | None = None,
     rounds: int = 1,
 ) -> Evidence:
     """Each client pipelines ``requests`` to the ``counter`` model, whose ``threads`` workers answer them.
 
-    A request gets ``replies`` responses, but every ``skip_every``-th gets none. ``fix`` is ``"resequencer"``
-    or ``"one sender"``. The load is repeated up to ``rounds`` times, until the fault is beyond doubt.
+    A request gets ``replies`` responses, but every ``skip_every``-th gets none. To widen the threads' race,
+    every ``slow_every``-th takes 5 ms between numbering and sending. ``fix`` is ``"resequencer"`` or
+    ``"one sender"``. The load is repeated up to ``rounds`` times, until the fault is beyond doubt.
     """
     require_between(clients=(clients, 64), requests=(requests, 100_000), replies=(replies, 100_000))
     require_between(threads=(threads, 16), in_flight=(in_flight, 1024), rounds=(rounds, 100))
     if fix not in _FIXES:
         raise CasebookError(f"There is no fix {fix!r}. Choose one of: {', '.join(map(repr, _FIXES))}.")
     wanted = [0 if skip_every and (index + 1) % skip_every == 0 else replies for index in range(requests)]
+    work = [_SLOW_MS if slow_every and (index + 1) % slow_every == 0 else 0 for index in range(requests)]
     finals, shared = has_final_flag(server), fix == "one sender"
     owed = [count + int(finals and (shared or not count)) for count in wanted]
     if shared:  # the first request's final flag comes after everything else
@@ -126,11 +130,15 @@ def counter_load(
     def script() -> Script:
         series = secrets.randbits(62)  # so that users of one server do not share a counter
         send = {
-            count: serialiser(counter_request(server, series, count, threads, requests * shared), finals)
-            for count in set(wanted)
+            (count, ms): serialiser(
+                counter_request(server, series, count, threads, requests * shared, ms), finals
+            )
+            for count, ms in set(zip(wanted, work, strict=True))
         }
         options: dict[str, Any] = {"through": in_order} if fix == "resequencer" else {}
-        return Script(lambda index: send[wanted[index]](index), owed, window, _read_number, **options)
+        return Script(
+            lambda index: send[wanted[index], work[index]](index), owed, window, _read_number, **options
+        )
 
     scripts = [[script() for _ in range(clients)] for _ in range(rounds)]
     history = require_every_number(exchange(server, scripts, enough_faults=_ENOUGH_FAULTS))
@@ -144,9 +152,9 @@ def counter_load(
 
 
 def counter_request(
-    server: Triton, series: int, replies: int, threads: int, sharing: int
+    server: Triton, series: int, replies: int, threads: int, sharing: int, work_ms: int = 0
 ) -> ModelInferRequest:
-    small = {"REPLIES": replies, "THREADS": threads, "ONE_SENDER": sharing}
+    small = {"REPLIES": replies, "THREADS": threads, "ONE_SENDER": sharing, "WORK_MS": work_ms}
     inputs = {name: np.array([value], np.int32) for name, value in small.items()}
     return infer_request(server.model("counter"), {"SERIES": np.array([series], np.int64), **inputs})
 
