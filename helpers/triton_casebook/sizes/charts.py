@@ -72,7 +72,6 @@ def draw_concurrency(sweep: Trial | Evidence) -> Picture:
         right.set(ylabel="Batch size (images)", ylim=(0, axes.get_ylim()[1] * _MB / item))
         right.locator_params(axis="y", integer=True)
         right.spines["right"].set_visible(True)
-        axes.legend(loc="upper left", markerscale=0.7)
     return picture
 
 
@@ -118,11 +117,5 @@ def _batches(sweep: Trial | Evidence) -> tuple[pd.DataFrame, int, int]:
 
 
 def _limit_line(axes: Axes, limit: int) -> None:
-    axes.axhline(limit / _MB, color=INK, linestyle="--", linewidth=1)
-    axes.annotate(
-        f"limit: {limit:,} bytes",
-        (0, limit / _MB),
-        (6, 4),
-        xycoords=("axes fraction", "data"),
-        textcoords="offset points",
-    )
+    axes.axhline(limit / _MB, color=INK, linestyle="--", linewidth=1, label=f"limit: {limit:,} bytes")
+    axes.legend(loc="upper left", markerscale=0.7)
