@@ -87,6 +87,10 @@ class Session(ShownAsCard):
         self._record(trial)
         return trial
 
+    def skip(self, name: str, reason: str) -> None:
+        """Store the named trial as not run."""
+        self._record(Trial(name, self.case.plan(name).role, not_run=reason))
+
     def explore(self, name: str, *, version: str | None = None, **parameters: Any) -> Trial:
         """Run the named trial with other parameters or on another release, and leave the stored run alone."""
         plan = self.case.plan(name)

@@ -16,7 +16,7 @@ from triton_casebook.probe.findings import DEADLOCK, ORDER, SIZE, SUBSETS, trial
 from triton_casebook.probe.inputs import samples
 from triton_casebook.probe.loads import Loads
 from triton_casebook.probe.statistics import statistics_findings
-from triton_casebook.runs import Run, before_after
+from triton_casebook.runs import Run, Trial, before_after
 from triton_casebook.servers import Models, Triton, attach
 from triton_casebook.servers.triton import config_text
 from triton_casebook.view.cards import Card, ShownAsCard
@@ -36,8 +36,8 @@ class ProbeResult(ShownAsCard):
 
     @property
     def problem(self) -> str | None:
-        """Why the load could not be sent. A model that rejects an enlarged input is no such reason."""
-        broken = (t for t in self.run.trials if t.failure or (t.problem and t.name in (ORDER, DEADLOCK)))
+        """Why the load could not be sent."""
+        broken = filter(_is_broken, self.run.trials)
         return next((f"{trial.name}: {trial.problem}" for trial in broken), None)
 
     def to_json(self) -> dict[str, Any]:
@@ -100,9 +100,7 @@ def probe(url: str | None, model: str, *, load: bool = False, **bounds: Any) -> 
             session.result.files |= {f"configs/{name}.pbtxt": config_text(c) for name, c in configs.items()}
             if load:
                 _require_sendable(configs, loads)
-                for plan in session.case.plans:
-                    if session.run(plan.name).problem:
-                        break
+                _send(session)
             findings = [
                 *checked.findings,
                 *(f for t in session.result.trials for f in trial_findings(model, t)),
@@ -113,6 +111,23 @@ def probe(url: str | None, model: str, *, load: bool = False, **bounds: Any) -> 
             session.attach_file("findings.txt", dataclasses.replace(checked, findings=findings).text())
         about = {"name": server.name, "version": server.version}
     return ProbeResult(model, about, dataclasses.replace(checked, findings=findings), session.result)
+
+
+def _send(session: Session) -> None:
+    deadlocks = 0
+    for plan in session.case.plans:
+        if deadlocks and plan.name == ORDER:
+            session.skip(plan.name, "requests that fail leave gaps in the order. Cure the deadlock first")
+            continue
+        trial = session.run(plan.name)
+        if _is_broken(trial):
+            return
+        deadlocks += trial.faults if plan.name == DEADLOCK else 0
+
+
+def _is_broken(trial: Trial) -> bool:
+    """A model that rejects an enlarged input, or one subset of its outputs, can still be examined."""
+    return bool(trial.failure or (trial.problem and trial.name in (ORDER, DEADLOCK)))
 
 
 def _configs(server: Triton, model: str) -> Mapping[str, Any]:

@@ -108,7 +108,9 @@ def grown(config: ModelConfig, sample: Inputs, n_bytes: int) -> Inputs | None:
     if axes:
         per_step = sum(_weight(sample[name]) / sample[name].shape[axis] for name, axis in axes.items())
         steps = np.arange(max(1, int(n_bytes / per_step)))
-        return sample | {name: sample[name].take(steps, axis, mode="wrap") for name, axis in axes.items()}
+        return sample | {
+            name: sample[name].take(steps % sample[name].shape[axis], axis) for name, axis in axes.items()
+        }
     for name, values in sample.items():
         if values.dtype.kind == "O" and values.size:
             longer = values.copy()

@@ -19,7 +19,7 @@ from triton_casebook.runs.trial import ERROR, FAULT, OK
 from triton_casebook.servers import Triton
 from triton_casebook.sizes import largest_passing
 
-_MOST_SUBSETS, _TRIES_A_SUBSET = 64, 5
+_MOST_SUBSETS, _TRIES = 64, 5
 
 
 @dataclass(frozen=True)
@@ -78,16 +78,14 @@ class Loads:
         """A subset is at fault only if it fails every try, which a race would not."""
         config = self._unary_config(server, ensemble=True)
         outputs = tuple(output.name for output in config.output)
-        chosen = list(
-            itertools.islice(proper_subsets(outputs), min(_MOST_SUBSETS, self.requests // _TRIES_A_SUBSET))
-        )
+        chosen = list(itertools.islice(proper_subsets(outputs), min(_MOST_SUBSETS, self.requests // _TRIES)))
         if not chosen:
             raise NotRunnable("the ensemble has one output, or too few requests are allowed")
         rows: list[tuple[str, str, str]] = []
         spent = 0.0
         for subset in chosen:
             request = self._requests(config, subset)[0]
-            for _ in range(_TRIES_A_SUBSET):
+            for _ in range(_TRIES):
                 answer = drive(server, request, total=1, signature=SIGNATURE).iloc[0]
                 spent += answer["done_s"]
                 if answer["outcome"] != FAULT:
@@ -107,7 +105,11 @@ class Loads:
 
         def send(n_bytes: int) -> None:
             request = infer_request(config.name, grown(config, sample, n_bytes) or sample)
-            answers.append(drive(server, request, total=1).assign(request_bytes=request.ByteSize()))
+            for _ in range(_TRIES):  # the join race may strike here too
+                answer = drive(server, request, total=1, signature=SIGNATURE)
+                if answer["outcome"].item() != FAULT:
+                    break
+            answers.append(answer.assign(request_bytes=request.ByteSize()))
             if answers[-1]["outcome"].item() != OK:
                 raise CasebookError(answers[-1]["detail"].item())
 
