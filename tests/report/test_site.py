@@ -126,6 +126,15 @@ def test_nothing_private_reaches_the_site(site):
     assert "<secret>" in page(folder / "good.html").text
 
 
+def test_a_path_in_prose_is_hidden_and_its_placeholder_shows(tmp_path):
+    execution = pretend(tmp_path, "a.ipynb")
+    execution.notebook.cells.append(new_markdown_cell(f"See {sys.prefix}/lib."))
+    assert (
+        "See <python>/lib."
+        in page(write_report(tmp_path / "site", [execution]).index.with_name("a.html")).text
+    )
+
+
 def test_user_and_host_names_are_hidden_unless_they_are_ordinary_words(monkeypatch):
     monkeypatch.setattr(socket, "gethostname", lambda: "rack42.corp.example")
     monkeypatch.setattr(getpass, "getuser", lambda: "jdoe")

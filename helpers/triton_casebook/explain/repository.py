@@ -55,6 +55,7 @@ class Repository:
         is_judged = all("output-subset" in error.code for error in errors) and all(
             model.knows("ensemble_scheduling") for model in models
         )
+        is_judged &= all(f.code != "not-judged" or f.steps or f.model != diagnosis.model for f in findings)
         for cause in diagnosis.candidates:
             evidence = [finding for finding in findings if finding.code in _CAUSES.get(cause, ())]
             lines += self._lines(evidence)

@@ -12,7 +12,7 @@ from pygments.lexers import PythonLexer
 from triton_casebook.report.execute import Execution
 from triton_casebook.report.markup import PageMarkup, from_markdown
 from triton_casebook.report.tidy import CONTROLS_NOTE
-from triton_casebook.view.page import figure
+from triton_casebook.view.page import figure, scrub_html
 
 _FORMATTER = HtmlFormatter(style="sas", nobackground=True)
 CODE_CSS = _FORMATTER.get_style_defs(".highlight").replace("pre { line-height: 125%; }", "")
@@ -27,7 +27,7 @@ def cells_html(execution: Execution, markup: PageMarkup, redact: Callable[[str],
             if cell.cell_type == "code":
                 parts.append('<p class="quiet controls">In JupyterLab, interactive controls stand here.</p>')
         elif cell.cell_type == "markdown":
-            html = from_markdown(redact(cell.source), cell.get("attachments"))
+            html = scrub_html(from_markdown(cell.source, cell.get("attachments")), redact)
             parts.append(f'<div class="prose">{markup.mend(html)}</div>')
         elif cell.cell_type == "code" and cell.source.strip():
             parts.append(_code(redact(cell.source), failed))
