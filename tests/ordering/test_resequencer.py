@@ -47,12 +47,16 @@ def resequencer(sink, **options):
     return Resequencer(sink, attrgetter("number"), stream=attrgetter("stream"), **{"max_wait": 60, **options})
 
 
-def feed(numbers, **options):
+def feed_items(items, **options):
     sink = Sink()
     with resequencer(sink, **options) as ordered:
-        for number in numbers:
-            ordered(Item("a", number), None)
+        for item in items:
+            ordered(item, None)
     return sink
+
+
+def feed(numbers, **options):
+    return feed_items([Item("a", number) for number in numbers], **options)
 
 
 def wait_until(condition):
@@ -101,10 +105,7 @@ def test_nothing_is_lost_and_every_number_is_delivered_or_in_a_gap(items, bound,
 @seeded
 @given(arrivals, st.integers(1, 8))
 def test_duplicates_and_stragglers_are_told_apart(items, bound):
-    sink = Sink()
-    with resequencer(sink, max_buffered=bound) as ordered:
-        for item in items:
-            ordered(item, None)
+    sink = feed_items(items, max_buffered=bound)
     delivered = {item[:2] for item in sink.results}
     for error in (error for error in sink.errors if error.kind != "gap"):
         assert error.kind == ("duplicate" if error.result[:2] in delivered else "straggler")
@@ -113,10 +114,7 @@ def test_duplicates_and_stragglers_are_told_apart(items, bound):
 @seeded
 @given(arrivals, st.integers(1, 8))
 def test_an_unnumbered_response_never_overtakes(items, bound):
-    sink = Sink()
-    with resequencer(sink, max_buffered=bound) as ordered:
-        for item in items:
-            ordered(item, None)
+    sink = feed_items(items, max_buffered=bound)
     for position, marker in enumerate(sink.results):
         if marker.number is None:
             assert all(i.tag > marker.tag for i in sink.results[position + 1 :] if i.stream == marker.stream)
