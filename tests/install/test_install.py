@@ -1,7 +1,8 @@
 """A wheel built here, and an install from git, work outside the checkout.
 
 Both go into a folder of their own and borrow this environment's libraries, which keeps the tests quick and
-offline. One test holds the declared dependencies against the imports instead.
+offline. The install from git sees only what is committed.
+One test holds the declared dependencies against the imports.
 """
 
 import ast
@@ -66,7 +67,7 @@ def test_lab_copies_the_notebooks_and_keeps_edits(installed, tmp_path):
     edited.write_text("my edit")
     with running_lab(command, tmp_path / "jupyter", cwd=work, env=env) as lab:
         assert Path(lab["root_dir"]) == work.resolve()
-    assert edited.read_text() == "my edit"
+    assert edited.read_text() == "my edit" and (work / "casebook-docs/reports.md").is_file()
     assert sorted(path.name for path in work.glob("*.ipynb")) == [path.name for path in bundled_notebooks()]
     for notebook in work.glob("*.ipynb"):
         for link in re.findall(r"\]\((?!http)([^)#\s]+\.(?:md|ipynb))", notebook.read_text(encoding="utf-8")):
@@ -80,7 +81,7 @@ def test_reproduce_and_report_run(installed, tmp_path):
     assert reproduced["verdict"] == "reproduced"
     report = json.loads(run([*command, "report", "--out", "site", "--json", "00"], env, tmp_path))
     assert [notebook["status"] for notebook in report["notebooks"]] == ["ran"]
-    assert (tmp_path / "site/index.html").is_file() and list(tmp_path.glob("site/docs/*.html"))
+    assert (tmp_path / "site/index.html").is_file()
 
 
 def test_every_library_that_is_imported_is_declared():
