@@ -1,7 +1,9 @@
 """Find the models under a path: a repository, a model folder, a config file, or a tree of repositories."""
 
+import gc
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -36,8 +38,9 @@ def read_models(path: str | os.PathLike[str]) -> list[Model]:
         )
     repositories: dict[Path, dict[str, Model]] = {}
     models = []
-    for folder in _walk(path) if path.is_dir() else [_around(path)]:
-        models += _join(repositories.setdefault(_parent(folder.path), {}), _read_folder(folder, path))
+    with _collector_paused():
+        for folder in _walk(path) if path.is_dir() else [_around(path)]:
+            models += _join(repositories.setdefault(_parent(folder.path), {}), _read_folder(folder, path))
     for model in models:  # grows as steps are found
         if model.is_ensemble and model.folder:
             peers = repositories[_parent(model.folder)]
@@ -52,6 +55,18 @@ def read_models(path: str | os.PathLike[str]) -> list[Model]:
             f"No model config was found under {path}. Give a folder with {CONFIG_NAME} files."
         )
     return models
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """All that is read stays alive, so looking for garbage in it only wastes a tenth of a large check."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
 
 
 def _join(peers: dict[str, Model], models: list[Model]) -> list[Model]:
