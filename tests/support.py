@@ -1,10 +1,15 @@
 """Helpers that several test folders share."""
 
+import contextlib
 import json
 import os
+import re
 import subprocess
 import sys
 import time
+from pathlib import Path
+
+import psutil
 
 COMMAND = [sys.executable, "-m", "triton_casebook"]
 
@@ -37,3 +42,25 @@ def eventually(condition, seconds=30):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.02)
     return value
+
+
+def family(pid):
+    """The processes below ``pid``, and the workspaces that they use."""
+    processes, prefixes = psutil.Process(pid).children(recursive=True), set()
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            prefixes |= set(re.findall(r"triton_casebook_[0-9a-f]{12}", process.cwd()))
+    return processes, prefixes
+
+
+def is_gone(processes, prefixes):
+    def runs(process):
+        try:
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    files = [
+        path for prefix in prefixes for top in ("/dev/shm", "/tmp") for path in Path(top).glob(f"{prefix}*")
+    ]
+    return not files and not any(map(runs, processes))

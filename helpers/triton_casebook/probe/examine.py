@@ -100,6 +100,7 @@ def probe(url: str | None, model: str, *, load: bool = False, **bounds: Any) -> 
             session.result.files |= {f"configs/{name}.pbtxt": config_text(c) for name, c in configs.items()}
             if load:
                 _require_sendable(configs, loads)
+                _require_harmless(checked)
                 _send(session)
             findings = [
                 *checked.findings,
@@ -139,6 +140,16 @@ def _configs(server: Triton, model: str) -> Mapping[str, Any]:
         hint = f"It has: {', '.join(ready[:20])}." if ready else "Check the name, and the server's log."
         raise CasebookError(f"The server has no ready model {model!r}. {hint}")
     return {config.name: config for config in server.configs(model)}
+
+
+def _require_harmless(checked: CheckResult) -> None:
+    for finding in checked.findings:
+        if finding.code == "nested-output-subset":
+            raise CasebookError(
+                f"No load was sent. {finding.model!r} asks an inner ensemble for outputs that it cannot give "
+                "(nested-output-subset), and such a request can crash Triton. Probe it without a load, "
+                "and cure that first with `triton-casebook fix`."
+            )
 
 
 def _require_sendable(configs: Mapping[str, Any], loads: Loads) -> None:

@@ -24,6 +24,7 @@ from triton_casebook.runs.trial import Trial
 
 FORMAT, FORMAT_VERSION = "triton-casebook-run", 1
 MANIFEST = "run.json"
+_DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError, EOFError, zlib.error)
 _TRIAL_FIELDS = [each.name for each in dataclasses.fields(Trial) if each.name != "history"]
 
 
@@ -136,7 +137,7 @@ def read_run(folder: str | Path) -> Run:
         files = {name: _get(root, entry).decode() for name, entry in manifest["files"].items()}
         run = Run(manifest["case"], manifest["provenance"], trials, files, manifest["timings"], root)
         describe(run.provenance), run.table()  # a field of the wrong type should fail here, not on display
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, EOFError, zlib.error) as error:
+    except _DAMAGE as error:
         cause = f"{error} is missing from {MANIFEST}" if isinstance(error, KeyError) else error
         raise CasebookError(f"The run in {folder} is damaged: {cause}. Get a complete copy of it.") from None
     return run
@@ -161,7 +162,6 @@ def _history(root: Path, entry: dict[str, Any]) -> pd.DataFrame:
         dtype=types,
         keep_default_na=False,
         na_values={name: [""] for name, kind in types.items() if kind is not str},
-        float_precision="round_trip",
     )
 
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from triton_casebook.errors import CasebookError
 from triton_casebook.view.cards import Card, ShownAsCard
 
 ROLES = ("control", "fault", "fix")
@@ -57,9 +56,9 @@ class Trial(ShownAsCard):
 
     def __post_init__(self) -> None:
         if self.role not in ROLES:
-            raise CasebookError(f"A trial's role is one of {', '.join(ROLES)}, not {self.role!r}.")
+            raise ValueError(f"A trial's role is one of {', '.join(ROLES)}, not {self.role!r}.")
         if not {"outcome", "detail"} <= set(self.history) or not self.history["outcome"].isin(OUTCOMES).all():
-            raise CasebookError(f"A history needs the columns detail and outcome ({', '.join(OUTCOMES)}).")
+            raise ValueError(f"A history needs the columns detail and outcome ({', '.join(OUTCOMES)}).")
 
     def _details(self, *outcomes: str) -> "pd.Series[str]":
         return self.history["detail"][self.history["outcome"].isin(outcomes)]

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from triton_casebook.errors import CasebookError
+from triton_casebook.errors import CasebookError, StartFailed
 from triton_casebook.servers.builds import SERVER, fetch_triton, pinned
 from triton_casebook.servers.endpoint import Endpoint
 from triton_casebook.servers.guard import SHM
@@ -100,7 +100,7 @@ def _launch(
         except CasebookError as error:
             shm_is_full = shutil.disk_usage(SHM).free < 2 * _SHM_PER_INSTANCE
             process.stop()
-            if tries < _PORT_TRIES and any(sign in process.log() for sign in _PORT_TAKEN):
+            if tries < _PORT_TRIES and any(sign in f"{error}{process.log()}" for sign in _PORT_TAKEN):
                 continue
             if shm_is_full or "No space left" in process.log():
                 raise CasebookError(
@@ -113,8 +113,11 @@ def _launch(
 
 
 def _connect(process: Process, grpc_port: int, http_port: int) -> Triton:
-    # The log, unlike an open port, proves that it is this process that listens. HTTP starts last.
-    process.wait_until(lambda: "Started HTTPService" in process.log(), _START_SECONDS)
+    process.wait_until(lambda: "Started HTTPService" in process.log(), _START_SECONDS)  # it starts last
+    if (
+        not {grpc_port, http_port} <= process.listening_ports()
+    ):  # old builds log that even when binding failed
+        raise StartFailed(f"{process.name} could not listen: {_PORT_TAKEN[0]}. Try again.")
     server = Triton(Endpoint(f"127.0.0.1:{grpc_port}"), Endpoint(f"127.0.0.1:{http_port}"))
     server.process = process
     server.version = server.call("ServerMetadata").version

@@ -1,0 +1,181 @@
+"""Against a Triton that the code under test did not start, and knows only by its URL."""
+
+import gzip
+import json
+import socket
+from pathlib import Path
+
+import nbformat
+import pytest
+import trustme
+
+import triton_casebook as casebook
+from support import cli, cli_json, eventually
+from triton_casebook.cases import CASE_NAMES, get_case
+from triton_casebook.cases.export import case_models
+from triton_casebook.report.execute import execute
+from triton_casebook.report.notebooks import bundled_notebooks
+from triton_casebook.servers import Models
+from triton_casebook.servers.builds import fetch_triton
+from triton_casebook.servers.endpoint import Endpoint
+from triton_casebook.servers.launch import triton_command
+from triton_casebook.servers.model_python import model_python
+from triton_casebook.servers.process import Process, free_ports
+from triton_casebook.servers.workspace import Workspace
+
+pytestmark = pytest.mark.live
+SECRET = "s3cr3t-t0ken-value"
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    return Path(cli_json("export-models", tmp_path_factory.mktemp("exported"))["models"])
+
+
+@pytest.fixture(scope="module")
+def plain(exported):
+    with casebook.start_triton(exported) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def guarded(tmp_path_factory):
+    """TLS, a header that Triton itself demands, explicit model control, and one model of the owner's."""
+    authority, keys = trustme.CA(), tmp_path_factory.mktemp("keys")
+    authority.cert_pem.write_to_path(keys / "ca.pem")
+    issued = authority.issue_cert("127.0.0.1")
+    issued.private_key_pem.write_to_path(keys / "key.pem")
+    issued.cert_chain_pems[0].write_to_path(keys / "cert.pem")
+    python, ports = model_python(), free_ports(2)
+    with Workspace() as workspace:
+        Models.bundled("start").only("double").write(workspace.folder / "models")
+        (workspace.folder / "build").symlink_to(fetch_triton("2.51"))
+        flags = [
+            "--grpc-use-ssl=1",
+            f"--grpc-server-cert={keys}/cert.pem",
+            f"--grpc-server-key={keys}/key.pem",
+        ]
+        flags += [
+            f"--grpc-restricted-protocol=health,metadata,inference,model-config,model-repository,statistics:key={SECRET}"
+        ]
+        flags += ["--model-control-mode=explicit", "--load-model=double"]
+        with Process(
+            "Triton", triton_command(workspace, python, *ports) + flags, workspace, env=python.env
+        ) as process:
+            process.wait_until(lambda: "Started HTTPService" in process.log(), 60)
+            yield {
+                "TRITON_URL": f"grpcs://127.0.0.1:{ports[0]}",
+                "TRITON_CA_CERT": str(keys / "ca.pem"),
+                "TRITON_HEADERS": f"Triton-Grpc-Protocol-Key: {SECRET}",
+            }
+
+
+def test_export_writes_every_model_and_never_overwrites(exported):
+    everything = [name for case in CASE_NAMES for name in get_case(case).models()]
+    assert len(set(everything)) == len(everything)
+    assert set(Models.read(exported)) == {f"casebook_{name}" for name in case_models()}
+    on_gpu = Models.read(exported.parent / "models-gpu")["casebook_model_a"].config.instance_group[0]
+    assert on_gpu.kind == on_gpu.KIND_GPU
+    assert "./models-gpu:/models" in (exported.parent / "compose.yaml").read_text()
+    done = cli("export-models", exported.parent)
+    assert done.returncode == 2 and "not an empty folder" in done.stderr
+
+
+def test_a_fixed_release_is_not_reproduced_and_the_upgrade_is_not_run(plain):
+    run = cli_json("reproduce", "ensemble-deadlock", "--url", plain.url)
+    assert (run["verdict"], run["server"]["version"]) == ("not-reproduced", "2.51.0")
+    assert [each["name"] for each in run["not_run"]] == ["upgrade to 2.36"]
+
+
+@pytest.mark.notebook
+@pytest.mark.parametrize(
+    "path", [p for p in bundled_notebooks() if "torchserve" not in p.name], ids=lambda p: p.stem
+)
+def test_run_all_finishes_on_an_attached_server(plain, path, tmp_path, monkeypatch):
+    monkeypatch.setenv("TRITON_URL", plain.url)
+    monkeypatch.setenv("TRITON_HTTP_URL", plain.http.address)
+    notebook = nbformat.read(path, 4)
+    nbformat.write(notebook, tmp_path / path.name)
+    execution = execute(tmp_path / path.name, tmp_path, cell_seconds=300)
+    assert not execution.failure, execution.failure
+    texts = json.dumps([cell.get("outputs", []) for cell in execution.notebook.cells])
+    assert "Started 0 server(s)" in texts or "Not run: set URL and MODEL" in texts
+
+
+def test_an_upload_over_tls_is_unloaded_and_stores_no_secret(guarded, monkeypatch):
+    run = cli_json("reproduce", "output-subset", "--upload", env=guarded)
+    assert run["verdict"] == "reproduced" and not any(
+        t["faults"] for t in run["trials"] if t["role"] == "fix"
+    )
+    for path in filter(Path.is_file, Path(run["run_dir"]).rglob("*")):
+        content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        assert SECRET.encode() not in content
+    for name, value in guarded.items():
+        monkeypatch.setenv(name, value)
+    with casebook.attach() as server:
+        assert server.client().is_model_ready("double") and SECRET not in repr(server.endpoint)
+        uploaded = {step.split("'")[1] for step in [t["example"] for t in run["trials"] if t["example"]]}
+        assert uploaded and all(name.startswith("casebook_") for name in uploaded)
+        eventually(lambda: not any(server.has_model(name) for name in uploaded))
+        eventually(lambda: [each.name for each in server.call("ModelStatistics").model_stats] == ["double"])
+
+
+def test_a_stream_carries_tls_and_headers_given_as_options(guarded):
+    options = [
+        "--url",
+        guarded["TRITON_URL"],
+        "--ca-cert",
+        guarded["TRITON_CA_CERT"],
+        "--header",
+        guarded["TRITON_HEADERS"],
+    ]
+    found = cli_json("probe", *options, "--model", "double", "--load", "--requests", 200, "--max-bytes", 4096)
+    assert {t["name"]: t["total"] for t in found["trials"]}["order on a stream"] == 200
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (lambda env: {"TRITON_HEADERS": "triton-grpc-protocol-key: wrong"}, "refused the credentials"),
+        (lambda env: {"TRITON_CA_CERT": ""}, "certificate is not trusted"),
+        (lambda env: {"TRITON_CA_CERT": "", "TRITON_URL": env["TRITON_URL"][8:]}, "needs TLS"),
+        (lambda env: {}, "no model 'casebook_.*export-models.*--upload"),
+    ],
+)
+def test_each_mistake_at_a_guarded_server_is_named(guarded, monkeypatch, change, said):
+    for name, value in {**guarded, **change(guarded)}.items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(casebook.CasebookError, match=said):
+        casebook.reproduce("output-subset")
+
+
+def test_each_wrong_url_is_named(plain):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        for url, said in [
+            (f"127.0.0.1:{free_ports(1)[0]}", "nothing listens there"),
+            (plain.http.address, "HTTP port"),
+            (f"127.0.0.1:{silent.getsockname()[1]}", "did not answer in time"),
+            (f"grpcs://{plain.url}", "does not use TLS"),
+            ("localhost", "not HOST:PORT"),
+            (f"user:{SECRET}@{plain.url}", "TRITON_HEADERS"),
+        ]:
+            with pytest.raises(casebook.CasebookError, match=said) as raised:
+                casebook.attach(url)
+            assert SECRET not in str(raised.value)
+
+
+def test_a_server_that_allows_no_upload_says_so(plain):
+    with pytest.raises(casebook.CasebookError, match="model-control-mode=explicit"):
+        casebook.reproduce("output-subset", url=plain.url, upload=True)
+
+
+def test_cpu_models_are_no_quiet_fall_back(plain):
+    with pytest.raises(casebook.CasebookError, match="GPU was asked for"):
+        casebook.reproduce("output-subset", url=plain.url, device="gpu")
+
+
+def test_a_remote_host_and_a_token_are_scrubbed():
+    from triton_casebook.privacy import scrub
+
+    Endpoint.parse("grpcs://triton.example:443", headers={"Authorization": "Bearer abcdef123"})
+    assert scrub("triton.example:443 refused abcdef123") == "<server> refused <secret>"

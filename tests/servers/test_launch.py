@@ -1,0 +1,90 @@
+import os
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import psutil
+import pytest
+import tritonclient.grpc as grpcclient
+
+import triton_casebook as casebook
+from support import cli, family, is_gone
+from triton_casebook.servers import Model, Models, launch
+from triton_casebook.servers.model_python import model_python
+
+pytestmark = pytest.mark.live
+DOUBLE = Models.bundled("start").only("double")
+
+
+def doubles(server):
+    x = np.array([[1, 2, 3, 4]], np.float32)
+    given = grpcclient.InferInput("X", x.shape, "FP32").set_data_from_numpy(x)
+    return server.client().infer("double", [given]).as_numpy("Y").tolist() == [[2, 4, 6, 8]]
+
+
+def test_it_serves_on_loopback_even_if_a_port_is_taken_at_the_last_moment(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}")  # as if activated
+    DOUBLE.write(tmp_path / "my models")
+    offered, free_ports = [], launch.free_ports
+    with socket.create_server(("127.0.0.1", 0)) as squatter:
+
+        def ports(count):
+            offered.append(free_ports(count))
+            if len(offered) <= 2:  # first the gRPC port, then the HTTP port
+                offered[-1][len(offered) - 1] = squatter.getsockname()[1]
+            return offered[-1]
+
+        monkeypatch.setattr(launch, "free_ports", ports)
+        with casebook.start_triton(tmp_path / "my models", "23.04") as server:
+            assert len(offered) == 3 and server.version == "2.33.0" and doubles(server)
+            sockets = psutil.Process(server.process.pid).net_connections()
+            listening = {each.laddr.ip for each in sockets if each.status == "LISTEN"}
+            assert listening and listening <= {"127.0.0.1", "::ffff:127.0.0.1"}
+            with pytest.raises(casebook.CasebookError, match="explicit model load"):
+                server.call("RepositoryModelUnload", model_name="double")
+            started = psutil.Process(server.process.pid).children(), {server.process.workspace.shm_prefix}
+    assert started[0] and is_gone(*started)
+    assert not server.is_alive() and not server.process.is_alive()
+
+
+def test_a_failed_start_quotes_the_cause():
+    broken = Models({"double": Model(DOUBLE["double"].text, {"1/model.py": b"import no_such_package"})})
+    before = set(psutil.Process().children(recursive=True))
+    with pytest.raises(casebook.CasebookError, match="No module named 'no_such_package'"):
+        casebook.start_triton(broken)
+    assert set(psutil.Process().children(recursive=True)) <= before
+
+
+def test_the_models_python_can_be_given_by_path(monkeypatch):
+    monkeypatch.setenv("TRITON_CASEBOOK_MODEL_PYTHON", model_python().env["PYTHONHOME"])
+    with casebook.start_triton(DOUBLE) as server:
+        assert doubles(server)
+
+
+@pytest.mark.skipif(np.__version__ < "2", reason="this Python has numpy 1")
+def test_a_python_with_numpy_2_is_refused(monkeypatch):
+    monkeypatch.setenv("TRITON_CASEBOOK_MODEL_PYTHON", sys.executable)
+    with pytest.raises(casebook.CasebookError, match="corrupt tensors.*numpy<2"):
+        casebook.start_triton(DOUBLE)
+
+
+def test_asking_for_a_gpu_where_there_is_none_is_an_error():
+    done = cli(
+        "reproduce", "ensemble-deadlock", "--device", "gpu", "--json", env={"CUDA_VISIBLE_DEVICES": ""}
+    )
+    assert (done.returncode, done.stdout) == (2, "") and "A GPU was asked for" in done.stderr
+
+
+def test_a_script_that_forgets_to_stop_its_server_leaves_nothing():
+    script = (
+        "import triton_casebook as c; s = c.start_triton(c.Models.bundled('start').only('double'));"
+        "print(flush=True); input()"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as owner:
+        owner.stdout.readline()
+        started = family(owner.pid)
+        owner.communicate(b"\n", timeout=30)
+    assert started[1] and is_gone(*started)
