@@ -1,0 +1,46 @@
+"""A warm start_triton beside the bare binary, with the same flags and model."""
+
+import os
+import statistics
+import subprocess
+import time
+
+import triton_casebook as casebook
+from triton_casebook.servers.builds import fetch_triton
+from triton_casebook.servers.launch import triton_command
+from triton_casebook.servers.model_python import model_python
+from triton_casebook.servers.process import free_ports
+from triton_casebook.servers.workspace import Workspace
+
+MODELS = casebook.Models.bundled("start").only("double")
+ROUNDS = 7
+
+
+def managed() -> float:
+    began = time.perf_counter()
+    with casebook.start_triton(MODELS, "2.51", device="cpu"):
+        return time.perf_counter() - began
+
+
+def bare() -> float:
+    python = model_python()
+    with Workspace() as workspace:
+        MODELS.write(workspace.folder / "models")
+        (workspace.folder / "build").symlink_to(fetch_triton("2.51"))
+        command = [*triton_command(workspace, python, *free_ports(2)), "--disable-auto-complete-config"]
+        env = {**os.environ, **python.env, "CUDA_VISIBLE_DEVICES": ""}
+        began = time.perf_counter()
+        with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as server:
+            try:
+                if not any(b"Started HTTPService" in line for line in server.stdout):
+                    raise SystemExit("The bare binary did not start.")
+                return time.perf_counter() - began
+            finally:
+                server.terminate()
+                server.communicate(timeout=30)
+
+
+if __name__ == "__main__":
+    managed()
+    ours, theirs = map(statistics.median, zip(*((managed(), bare()) for _ in range(ROUNDS)), strict=True))
+    print(f"Warm start: {ours:.2f} s, bare binary {theirs:.2f} s, ratio {ours / theirs:.2f} (target 1.15)")
