@@ -144,12 +144,13 @@ def test_user_and_host_names_are_hidden_unless_they_are_ordinary_words(monkeypat
 
 
 @pytest.mark.parametrize("verdict", ["reproduced", "inconclusive"])
-def test_the_front_page_shows_the_run_of_this_execution(tmp_path, verdict):
+def test_the_front_page_shows_the_run_of_this_execution(tmp_path, monkeypatch, verdict):
     case, run = get_case("ensemble-deadlock"), open_run("ensemble-deadlock")
     if verdict == "inconclusive":
         run.trials[0].failure = "the server fell over"
     execution = pretend(tmp_path, f"{Path(case.notebook).stem}.ipynb")
-    RunWriter(run, execution.runs_folder).save()
+    monkeypatch.setenv("TRITON_CASEBOOK_RUNS", str(execution.runs_folder))
+    RunWriter(run).save()
     report = write_report(tmp_path / "site", [execution])
     section = page(report.index).select_one("#ensemble-deadlock")
     assert section.select_one(".badge").text.lower().endswith(verdict) and run.reason in section.text
