@@ -72,9 +72,7 @@ def main() -> None:
     widened = counts["widened"][0] / counts["widened"][1]
     for name, (faults, total) in counts.items():
         ratio = f"{widened * total / faults:,.1f}" if faults else f"over {widened * total / 3:,.0f}"
-        print(
-            f"Deadlocks, {name}: {faults:,} of {total:,} ({faults / total:.3%}); widened is {ratio} times that"
-        )
+        print(f"Deadlocks, {name}: {faults:,} of {total:,} ({faults / total:.3%}); widened / this: {ratio}")
     print("  targets: 10% of requests widened, and 100 times plain load")
 
 

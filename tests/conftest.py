@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -19,6 +20,11 @@ def own_environment(tmp_path_factory):
         patch.setenv("TRITON_CASEBOOK_RUNS", str(tmp_path_factory.mktemp("runs")))
         patch.setenv("TRITON_CASEBOOK_DEVICE", "cpu")
         yield
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and would pass that on to the processes under test.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_runtest_setup(item):

@@ -43,8 +43,8 @@ def bundled_matrix_picture() -> Picture:
 def draw_matrix(matrix: Matrix) -> Picture:
     cases = matrix["cases"]
     versions = [parse_version(each["version"]).short for each in next(iter(cases.values()))]
-    remaining = sum(results[-1]["verdict"] == BAD for results in cases.values())
-    title = f"An upgrade to {versions[-1]} cures {len(cases) - remaining} of these faults; {remaining} remain"
+    cured, remaining = (sum(results[-1]["verdict"] == v for results in cases.values()) for v in (GOOD, BAD))
+    title = f"An upgrade to {versions[-1]} cures {cured} of these faults; {remaining} remain"
     alt = " ".join(
         f"{name} appears on: {', '.join(r['version'] for r in results if r['verdict'] == BAD) or 'none'}."
         for name, results in cases.items()

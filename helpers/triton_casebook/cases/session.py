@@ -181,7 +181,7 @@ class Session(ShownAsCard):
             f"Started {len(processes)} server(s): {running} still running, {files} shared-memory files left."
         ]
         if self.result.folder:
-            lines.append(f"Reopen the run with: triton-casebook show {Path(*self.result.folder.parts[-2:])}")
+            lines.append(f"The run was stored as {Path(*self.result.folder.parts[-2:])}.")
         return Card(
             "Not clean" if running or files else "Cleaned up", "fault" if running or files else "good", lines
         )

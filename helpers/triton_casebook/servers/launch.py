@@ -19,7 +19,7 @@ from triton_casebook.versions import Version
 
 NEWEST = "2.51"
 _START_SECONDS = 120
-_PORT_TRIES = 4
+_BIND_SECONDS, _PORT_TRIES = 3, 4
 _PORT_TAKEN = ("Address already in use", "failed to start GRPC service", "failed to start HTTP service")
 _SHM_PER_INSTANCE = 4 * 2**20  # the least that old builds accept; their default of 64 MB fills a container
 
@@ -114,10 +114,10 @@ def _launch(
 
 def _connect(process: Process, grpc_port: int, http_port: int) -> Triton:
     process.wait_until(lambda: "Started HTTPService" in process.log(), _START_SECONDS)  # it starts last
-    if (
-        not {grpc_port, http_port} <= process.listening_ports()
-    ):  # old builds log that even when binding failed
-        raise StartFailed(f"{process.name} could not listen: {_PORT_TAKEN[0]}. Try again.")
+    try:  # that line comes before the port is bound, and old builds log no failure to bind it
+        process.wait_until(lambda: {grpc_port, http_port} <= process.listening_ports(), _BIND_SECONDS)
+    except StartFailed as error:
+        raise StartFailed(f"{process.name} is not listening: {_PORT_TAKEN[0]}? {error}") from None
     server = Triton(Endpoint(f"127.0.0.1:{grpc_port}"), Endpoint(f"127.0.0.1:{http_port}"))
     server.process = process
     server.version = server.call("ServerMetadata").version

@@ -70,9 +70,11 @@ class Process:
         return min(psutil.Process(self._guard.pid).children(), key=psutil.Process.create_time).pid
 
     def listening_ports(self) -> set[int]:
-        return {
-            each.laddr.port for each in psutil.Process(self.pid).net_connections() if each.status == "LISTEN"
-        }
+        try:
+            sockets = psutil.Process(self.pid).net_connections()
+        except (psutil.Error, ValueError):  # it has just ended
+            return set()
+        return {each.laddr.port for each in sockets if each.status == psutil.CONN_LISTEN}
 
     def shared_memory(self) -> list[set[str]]:
         """For each process that the program has started, the names of the ``/dev/shm`` files that it maps."""
