@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup lab report refresh lint test bench
+.PHONY: setup lab fetch report refresh lint test bench
 
 setup: $(READY)
 
@@ -15,6 +15,9 @@ $(READY): requirements.txt pyproject.toml
 
 lab: setup
 	$(BIN)/triton-casebook lab
+
+fetch: setup
+	$(BIN)/triton-casebook fetch
 
 report: setup
 	$(BIN)/triton-casebook report --out site
