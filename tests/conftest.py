@@ -1,3 +1,4 @@
+import glob
 import os
 import signal
 
@@ -20,6 +21,15 @@ def own_environment(tmp_path_factory):
         patch.setenv("TRITON_CASEBOOK_RUNS", str(tmp_path_factory.mktemp("runs")))
         patch.setenv("TRITON_CASEBOOK_DEVICE", "cpu")
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_litter():
+    """Servers also leave files that do not carry our prefix."""
+    before = set(glob.glob("/dev/shm/*"))
+    yield
+    left = set(glob.glob("/dev/shm/*")) - before
+    assert not [path for path in left if "triton_python_backend" in path or "__KMP_" in path]
 
 
 def pytest_configure():

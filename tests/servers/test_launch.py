@@ -88,3 +88,12 @@ def test_a_script_that_forgets_to_stop_its_server_leaves_nothing():
         started = family(owner.pid)
         owner.communicate(b"\n", timeout=30)
     assert started[1] and is_gone(*started)
+
+
+def test_the_build_that_ignores_its_prefix_runs_alone_and_cleans_up():
+    with casebook.start_triton(DOUBLE, "2.28") as server:
+        (regions,) = server.process.shared_memory()
+        with pytest.raises(casebook.CasebookError, match="another server is using those names"):
+            casebook.start_triton(DOUBLE, "2.28")
+        assert regions <= set(os.listdir("/dev/shm")) and doubles(server)
+    assert regions and not regions & set(os.listdir("/dev/shm"))

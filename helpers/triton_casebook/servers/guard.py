@@ -14,6 +14,22 @@ import sys
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 SHM = "/dev/shm"
+# Triton 2.28 accepts a prefix for its regions and ignores it. A workspace with this mark owns those names.
+FIXED_NAMES_MARK = "_owns_fixed_names"
+
+
+def fixed_names() -> list[str]:
+    return [
+        name
+        for name in os.listdir(SHM)
+        if name.removeprefix("triton_python_backend_shm_region_").isdigit() and not name.isdigit()
+    ]
+
+
+def _remove(names: list[str]) -> None:
+    for name in names:
+        with contextlib.suppress(OSError):
+            os.unlink(f"{SHM}/{name}")
 
 
 def remove_leftovers(folder: str, shm_prefix: str) -> None:
@@ -22,10 +38,9 @@ def remove_leftovers(folder: str, shm_prefix: str) -> None:
 
     if os.path.basename(folder) == shm_prefix:
         shutil.rmtree(folder, ignore_errors=True)
-    for name in sorted(os.listdir(SHM), reverse=True):
-        if name.startswith(shm_prefix):
-            with contextlib.suppress(OSError):
-                os.unlink(f"{SHM}/{name}")
+    if os.path.exists(f"{SHM}/{shm_prefix}{FIXED_NAMES_MARK}"):
+        _remove(fixed_names())
+    _remove([name for name in sorted(os.listdir(SHM), reverse=True) if name.startswith(shm_prefix)])
 
 
 def _children() -> list[int]:
@@ -44,6 +59,7 @@ def _end_descendants() -> None:
             os.kill(pid, signal.SIGKILL)
         for pid in children:
             os.waitpid(pid, 0)
+        _remove([f"__KMP_REGISTERED_LIB_{pid}_{os.getuid()}" for pid in children])  # left by PyTorch's OpenMP
 
 
 def _main() -> int:

@@ -18,6 +18,7 @@ from triton_casebook.servers.workspace import Workspace
 from triton_casebook.versions import Version
 
 NEWEST = "2.51"
+_FIRST_WITH_SHM_PREFIX = Version(2, 33)
 _START_SECONDS = 120
 _BIND_SECONDS, _PORT_TRIES = 3, 4
 _PORT_TAKEN = ("Address already in use", "failed to start GRPC service", "failed to start HTTP service")
@@ -54,6 +55,11 @@ def start_triton(
     began = time.monotonic()
     workspace = Workspace()
     try:
+        if release < _FIRST_WITH_SHM_PREFIX and not workspace.claim_fixed_names():
+            raise StartFailed(
+                f"Triton {release.short} always names its regions {SHM}/triton_python_backend_shm_region_N, "
+                "and another server is using those names. Stop it, or delete the files if it is gone."
+            )
         chosen.write(workspace.folder / "models")
         (workspace.folder / "build").symlink_to(build)  # a path with no space in it
         server = _launch(f"Triton {release.short}", workspace, python, bool(gpu), cores, args)

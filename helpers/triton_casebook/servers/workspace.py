@@ -12,7 +12,7 @@ from typing import Self
 
 from triton_casebook.errors import CasebookError
 from triton_casebook.privacy import hide
-from triton_casebook.servers.guard import SHM, remove_leftovers
+from triton_casebook.servers.guard import FIXED_NAMES_MARK, SHM, fixed_names, remove_leftovers
 
 _STEM = "triton_casebook_"
 
@@ -43,6 +43,16 @@ class Workspace:
             raise CasebookError(
                 f"{error.strerror}: cannot write to {SHM} or {parent}. Make room there."
             ) from None
+
+    def claim_fixed_names(self) -> bool:
+        """Become the one owner of Triton's default region names, unless someone is using them."""
+        if fixed_names():
+            return False
+        mark = Path(SHM, self.shm_prefix + FIXED_NAMES_MARK)
+        mark.touch()
+        if len(list(Path(SHM).glob(f"{_STEM}*{FIXED_NAMES_MARK}"))) > 1:
+            mark.unlink()
+        return mark.exists()
 
     def shm_files(self) -> list[Path]:
         return list(Path(SHM).glob(f"{self.shm_prefix}*"))
