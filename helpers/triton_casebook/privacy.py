@@ -1,6 +1,7 @@
 """Keep secrets, local paths and host names out of whatever is stored or shared."""
 
 import os
+import re
 from pathlib import Path
 
 _hidden: dict[str, str] = {}
@@ -18,4 +19,5 @@ def scrub(text: str) -> str:
     places = {folder: short for folder, short in folders.items() if len(folder) > 5}
     for secret, placeholder in sorted({**places, **_hidden}.items(), key=lambda item: -len(item[0])):
         text = text.replace(secret, placeholder)
-    return text
+    # gRPC's connection errors quote the address that a host name led to.
+    return re.sub(r"\bipv[46]:(?!127\.|\[::1\]|%5B::1)[\w.:%\[\]]+:\d+", "<server>", text)

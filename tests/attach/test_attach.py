@@ -178,4 +178,5 @@ def test_a_remote_host_and_a_token_are_scrubbed():
     from triton_casebook.privacy import scrub
 
     Endpoint.parse("grpcs://triton.example:443", headers={"Authorization": "Bearer abcdef123"})
+    assert scrub("ipv4:192.0.2.7:443: refused") == "<server>: refused"
     assert scrub("triton.example:443 refused abcdef123") == "<server> refused <secret>"

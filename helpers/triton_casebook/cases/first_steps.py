@@ -7,6 +7,7 @@ import numpy as np
 from triton_casebook.cases.case import Case, Plan
 from triton_casebook.load import drive, infer_request
 from triton_casebook.runs import Evidence
+from triton_casebook.runs.trial import OK
 from triton_casebook.servers import Models, Triton
 
 
@@ -21,6 +22,8 @@ def count_batches(server: Triton, concurrency: int = 1, total: int = 400) -> Evi
     before = _batches(server)
     request = infer_request(server.model("double"), {"X": np.ones((1, 4), np.float32)})
     history = drive(server, request, total=total, concurrency=concurrency)
+    if (history["outcome"] != OK).any():
+        return Evidence(history)
     batches = _batches(server) - before
     mean = sum(size * count for size, count in batches.items()) / max(batches.total(), 1)
     return Evidence(history, facts={"largest_batch": max(batches, default=0), "mean_batch": mean})

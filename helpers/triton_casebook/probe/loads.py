@@ -16,6 +16,7 @@ from triton_casebook.ordering import stream_load
 from triton_casebook.probe.inputs import grown, samples
 from triton_casebook.runs import Evidence
 from triton_casebook.runs.trial import ERROR, FAULT, OK
+from triton_casebook.runs.watch import following
 from triton_casebook.servers import Triton
 from triton_casebook.sizes import largest_passing
 
@@ -62,14 +63,15 @@ class Loads:
         parts: list[pd.DataFrame] = []
         for level, total in ((1, (self.requests + 1) // 2), (self.concurrency, self.requests // 2)):
             if total and all(part["outcome"].isin([OK, FAULT]).all() for part in parts):
-                sent = drive(
-                    server,
-                    requests,
-                    total=total,
-                    concurrency=level,
-                    seconds=self.seconds / 2,
-                    signature=SIGNATURE,
-                )
+                with following(parts):
+                    sent = drive(
+                        server,
+                        requests,
+                        total=total,
+                        concurrency=level,
+                        seconds=self.seconds / 2,
+                        signature=SIGNATURE,
+                    )
                 parts.append(sent.assign(in_flight=level))
         history = pd.concat(parts, ignore_index=True)
         return Evidence(history, doubt=why_unsure(server, history))

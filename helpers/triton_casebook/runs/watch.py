@@ -1,7 +1,7 @@
 """Progress of a running workload, and its history so far."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -22,6 +22,14 @@ def listening(label: str, keep: Keep) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+@contextmanager
+def following(earlier: Sequence[pd.DataFrame]) -> Iterator[None]:
+    """For a workload of several loads: keep the ``earlier`` histories in front of the one under way."""
+    label, keep = _listener.get() or ("Working", lambda history: None)
+    with listening(label, lambda history: keep(pd.concat([*earlier, history], ignore_index=True))):
+        yield
 
 
 @contextmanager

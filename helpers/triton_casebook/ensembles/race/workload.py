@@ -11,6 +11,7 @@ from triton_casebook.load import drive, infer_request, read_outputs
 from triton_casebook.load.cores import lack_of_cores
 from triton_casebook.runs import Evidence
 from triton_casebook.runs.trial import FAULT, OK
+from triton_casebook.runs.watch import following
 from triton_casebook.servers import Triton
 
 SIGNATURE = "unexpected deadlock, at least one output is not set"
@@ -56,9 +57,16 @@ def _measure(
     for index, level in enumerate(list(levels) * rounds):
         if index % len(levels) == 0 and any((part["outcome"] == FAULT).any() for part in parts):
             break
-        part = drive(
-            server, request, total=total, concurrency=level, seconds=20, signature=SIGNATURE, check=_checker()
-        )
+        with following(parts):
+            part = drive(
+                server,
+                request,
+                total=total,
+                concurrency=level,
+                seconds=20,
+                signature=SIGNATURE,
+                check=_checker(),
+            )
         parts.append(part.assign(in_flight=level))
         if not part["outcome"].isin([OK, FAULT]).all():
             return Evidence(_joined(parts))
