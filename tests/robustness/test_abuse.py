@@ -102,16 +102,16 @@ def test_the_command_ended_while_its_server_starts(tmp_path, how):
     assert started[1] and out == "" and error.strip() == ("interrupted" if how == signal.SIGINT else "")
 
 
-def test_files_of_an_owner_killed_with_its_guard_are_gone_by_the_next_start(tmp_path):
+def test_what_an_owner_killed_with_its_guard_leaves_is_gone_by_the_next_start(tmp_path):
     with running([sys.executable, "-c", LONG_LOAD], tmp_path) as owner:
         eventually(lambda: (server := server_of(owner.pid)) and server.children(), 60)
         processes, prefixes = family(owner.pid)
         guard = psutil.Process(owner.pid).children()[0]
         owner.send_signal(signal.SIGSTOP)
         guard.kill()
-    eventually(lambda: is_gone(processes, []), 20)
     with Workspace() as alive, Workspace():
-        assert is_gone([], prefixes) and alive.shm_files()
+        eventually(lambda: is_gone(processes, prefixes), 10)
+        assert alive.shm_files()
 
 
 @pytest.mark.parametrize("how", ["restart", "kill"])

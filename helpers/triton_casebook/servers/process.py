@@ -20,7 +20,7 @@ import psutil
 from triton_casebook.errors import CasebookError, StartFailed
 from triton_casebook.privacy import scrub
 from triton_casebook.servers import guard
-from triton_casebook.servers.workspace import Workspace
+from triton_casebook.servers.workspace import MARK, Workspace
 
 _TROUBLE = re.compile(r"^[EF]\d{4} |UNAVAILABLE|error|exception|failed|unrecognized", re.IGNORECASE)
 # Logged by every healthy start on a machine with no GPU.
@@ -44,7 +44,7 @@ class Process:
         self._last_log = ""
         order = {
             "command": [str(part) for part in command],
-            "env": {**os.environ, **(env or {})},
+            "env": {**os.environ, **(env or {}), MARK: workspace.shm_prefix},
             "cores": cores,
             "owner": os.getpid(),
             "folder": str(workspace.folder),

@@ -10,10 +10,13 @@ import weakref
 from pathlib import Path
 from typing import Self
 
+import psutil
+
 from triton_casebook.errors import CasebookError
 from triton_casebook.privacy import hide
 from triton_casebook.servers.guard import FIXED_NAMES_MARK, SHM, fixed_names, remove_leftovers
 
+MARK = "CASEBOOK_WORKSPACE"
 _STEM = "triton_casebook_"
 
 
@@ -69,8 +72,17 @@ class Workspace:
 
 def _release(lease: int, folder: str, shm_prefix: str, owner: int) -> None:
     if os.getpid() == owner:  # not in a forked child
+        _end_strays(shm_prefix)
         remove_leftovers(folder, shm_prefix)
     os.close(lease)
+
+
+def _end_strays(shm_prefix: str) -> None:
+    """If a guard is itself killed, its server dies but a model's process may not. Each carries our mark."""
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if process.environ().get(MARK) == shm_prefix:
+                process.kill()
 
 
 def sweep() -> None:
@@ -83,4 +95,5 @@ def sweep() -> None:
             being_made = found.st_size == 0 and time.time() - found.st_mtime < 60
             if found.st_uid == os.getuid() and not being_made:
                 fcntl.flock(lease, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                _end_strays(path.name)
                 remove_leftovers(lease.read(), path.name)
