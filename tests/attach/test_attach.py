@@ -102,6 +102,12 @@ def test_run_all_finishes_on_an_attached_server(plain, path, tmp_path, monkeypat
     assert "Started 0 server(s)" in texts or "Not run: set URL and MODEL" in texts
 
 
+def test_controls_still_reach_the_server_after_the_last_cell(plain):
+    with casebook.open_case("output-subset", url=plain.url) as case:
+        case.close()
+        assert case.explore("chain").status == "fault seen"
+
+
 def test_an_upload_over_tls_is_unloaded_and_stores_no_secret(guarded, monkeypatch):
     run = cli_json("reproduce", "output-subset", "--upload", env=guarded)
     assert run["verdict"] == "reproduced" and not any(

@@ -91,7 +91,7 @@ def test_an_owner_ended_mid_load_keeps_the_history(tmp_path, how):
     assert started[1] and kept_history(tmp_path)
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
 def test_the_command_ended_while_its_server_starts(tmp_path, how):
     with running([*COMMAND, "reproduce", "ensemble-deadlock", "--json"], tmp_path) as owner:
         eventually(lambda: (server := server_of(owner.pid)) and server.children(), 60)
@@ -99,7 +99,7 @@ def test_the_command_ended_while_its_server_starts(tmp_path, how):
         owner.send_signal(how)
         out, error = owner.communicate(timeout=20)
     eventually(lambda: is_gone(*started), 10)
-    assert started[1] and out == "" and error.strip() == ("interrupted" if how == signal.SIGINT else "")
+    assert started[1] and out == "" and error.strip() == ("" if how == signal.SIGKILL else "interrupted")
 
 
 def test_what_an_owner_killed_with_its_guard_leaves_is_gone_by_the_next_start(tmp_path):

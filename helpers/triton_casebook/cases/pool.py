@@ -25,7 +25,7 @@ class ServerPool:
             url = url or os.environ.get("TRITON_URL")
         if upload and not url:
             raise CasebookError("An upload needs a server to upload to. Give --url or TRITON_URL too.")
-        self._case, self._device = case, device
+        self._case, self._device, self._upload, self._closed = case, device, upload, False
         self._running: list[tuple[object, Server]] = []
         self.used: list[Server] = []
         """Every server so far, stopped ones included."""
@@ -51,6 +51,9 @@ class ServerPool:
             if version or cores or args:
                 own = f"Triton {version}" if version else "a server started with settings of its own"
                 raise NotRunnable(f"it needs {own}, not the attached server")
+            if self._closed:  # a notebook's controls are used after its last cell has run
+                self.attached, self._closed = attach(self.attached.endpoint.url, upload=self._upload), False
+                self.used.append(self.attached)
             self.attached.provide(wanted, self._device)
             return self.attached
         release = self.version if self._case.start else str(pinned(version or self.version))
@@ -74,6 +77,7 @@ class ServerPool:
         return server
 
     def close(self) -> None:
+        self._closed = True
         self._running.clear()
         for server in self.used:
             server.stop()

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import signal
 import sys
 
 import typer
@@ -39,6 +40,8 @@ def main() -> None:
     app.callback()(lambda: None)
     for name in _COMMANDS:
         app.command(name.replace("_", "-"))(getattr(importlib.import_module(f"{__name__}.{name}"), name))
+    # Stopping the command by `kill` or a time limit cleans up as Ctrl-C does, uploaded models included.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="triton-casebook")
     except (CasebookError, OSError) as error:

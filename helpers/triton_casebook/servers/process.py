@@ -77,11 +77,11 @@ class Process:
         return {each.laddr.port for each in sockets if each.status == psutil.CONN_LISTEN}
 
     def shared_memory(self) -> list[set[str]]:
-        """For each process that the program has started, the names of the ``/dev/shm`` files that it maps."""
+        """For each process that the program has started, the Triton regions in ``/dev/shm`` that it maps."""
         mapped = [
             [Path(each.path) for each in c.memory_maps()] for c in psutil.Process(self.pid).children(True)
         ]
-        return [{path.name for path in paths if path.parent == Path(guard.SHM)} for paths in mapped]
+        return [{path.name for path in paths if path.match(f"{guard.SHM}/triton*")} for paths in mapped]
 
     def is_alive(self) -> bool:
         return self._guard.poll() is None
