@@ -1,4 +1,4 @@
-"""The one part of the GPU code that needs no GPU: its DLPack structures, with numpy as the other side."""
+"""The one part of the GPU code that needs no GPU: its DLPack structures, tried on host memory."""
 
 import importlib.util
 from types import SimpleNamespace
@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from triton_casebook.bundled import DATA
+from triton_casebook.load import drive, infer_request, read_outputs
+from triton_casebook.servers import Model, Models, start_triton
 
 
 @pytest.fixture
@@ -28,3 +30,32 @@ def test_a_tensor_goes_out_and_comes_back_and_is_released(cuda, dtype):
     assert np.array_equal(lent, values) and lent.dtype == values.dtype and len(cuda._lent) == 1
     del lent
     assert not cuda._lent
+
+
+HOST_MODEL = b"""
+from types import SimpleNamespace
+import casebook_cuda as cuda
+import triton_python_backend_utils as pb_utils
+
+cuda._DLPACK_CUDA = 1
+
+class TritonPythonModel:
+    def execute(self, requests):
+        assert len(cuda._lent) < 3, "Triton does not give tensors back"
+        x = pb_utils.get_input_tensor_by_name(requests[0], "X")
+        array = cuda.Gpu.from_dlpack(SimpleNamespace(index=0), x.to_dlpack())
+        return [pb_utils.InferenceResponse([pb_utils.Tensor.from_dlpack("Y", array.to_dlpack())])]
+"""
+
+
+@pytest.mark.live
+@pytest.mark.parametrize("version", ["2.33", "2.51"])
+def test_triton_takes_and_releases_these_capsules_in_host_memory(version):
+    double = Models.bundled("start")["double"]
+    echo = Models({"double": Model(double.text, {**double.files, "1/model.py": HOST_MODEL})})
+    x, answers = np.arange(6, dtype=np.float32).reshape(2, 3), []
+    with start_triton(echo, version) as server:
+        request = infer_request("double", {"X": x})
+        history = drive(server, request, total=20, check=lambda _, response: answers.append(response))
+    assert list(history["outcome"]) == ["ok"] * 20, history["detail"].iloc[-1]
+    assert all(np.array_equal(read_outputs(answer)["Y"], x) for answer in answers)

@@ -78,13 +78,18 @@ class CheckResult(ShownAsCard):
         serious = [finding for finding in self.findings if finding.severity != "info"]
         notes = [finding for finding in self.findings if finding.severity == "info"]
         rows = [
-            (f"{f.severity} {f.code}", self.short_place(f), f.message, f.fix, f.versions) for f in serious
+            (
+                f"{f.severity} {f.code}",
+                f"{self.short_place(f)}: {f.message}" + ("" if self.triton else f" Applies to {f.versions}."),
+                f.fix,
+            )
+            for f in serious
         ]
         folded = "\n".join(f"{self.short_place(f)}: {f.code}: {f.message} {f.fix}" for f in notes)
         return Card(
             self.headline,
             "fault" if self.errors else "unsure" if serious else "good",
-            table=Table(("Finding", "Where", "What", "Fix", "Applies to"), rows) if rows else None,
+            table=Table(("Finding", "Where and what", "Fix"), rows) if rows else None,
             details=[(counted(len(notes), "note"), folded)] if notes else (),
         )
 

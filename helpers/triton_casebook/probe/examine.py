@@ -99,6 +99,8 @@ def probe(url: str | None, model: str, *, load: bool = False, **bounds: Any) -> 
         with Session(own_case(loads), url=server.endpoint.url, upload=False, device="auto") as session:
             session.result.files |= {f"configs/{name}.pbtxt": config_text(c) for name, c in configs.items()}
             if load:
+                groups = [group for config in configs.values() for group in config.instance_group]
+                session.server().device = "a GPU" if any(g.kind == g.KIND_GPU for g in groups) else "CPU"
                 _require_sendable(configs, loads)
                 _require_harmless(checked)
                 _send(session)

@@ -112,6 +112,8 @@ def _launch(
                 raise CasebookError(
                     f"{error}\n{SHM} or the disk is full. Make room; in Docker, raise --shm-size."
                 ) from None
+            if gpu:
+                raise StartFailed(f"{error}\nTo leave the GPU out, set TRITON_CASEBOOK_DEVICE=cpu.") from None
             raise
         except BaseException:
             process.stop()
