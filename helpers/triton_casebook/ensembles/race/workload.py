@@ -1,12 +1,14 @@
 """Loads on the reported ensemble and its variants. Every good response has its values checked."""
 
+import contextlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from triton_casebook.errors import CasebookError
 from triton_casebook.load import drive, infer_request, read_outputs
 from triton_casebook.load.cores import lack_of_cores
 from triton_casebook.runs import Evidence
@@ -29,8 +31,22 @@ def widened_load(
     tick_us: int = 2000,
     rounds: int = 3,
 ) -> Evidence:
-    """A and B hold their answers until the same clock tick. With no fault, more rounds follow."""
-    return _measure(server, ensemble, [concurrency], total, tick_us, rounds)
+    """A and B hold their answers until the same clock tick. With no fault, more rounds follow.
+
+    On a server started here, verbose logging is on meanwhile: Triton writes a line inside the race's window.
+    """
+    with _verbose(server) if server.process else contextlib.nullcontext():
+        return _measure(server, ensemble, [concurrency], total, tick_us, rounds)
+
+
+@contextlib.contextmanager
+def _verbose(server: Triton) -> Iterator[None]:
+    server.call("LogSettings", settings={"log_verbose_level": {"uint32_param": 1}})
+    try:
+        yield
+    finally:
+        with contextlib.suppress(CasebookError):  # a dead server must not cost the history
+            server.call("LogSettings", 2, settings={"log_verbose_level": {"uint32_param": 0}})
 
 
 def plain_load(
