@@ -10,7 +10,7 @@ from triton_casebook.servers.builds import fetch_triton
 from triton_casebook.servers.launch import triton_command
 from triton_casebook.servers.model_python import model_python
 from triton_casebook.servers.process import free_ports
-from triton_casebook.servers.workspace import Workspace
+from triton_casebook.servers.workspace import MARK, Workspace
 
 MODELS = casebook.Models.bundled("start").only("double")
 ROUNDS = 7
@@ -28,7 +28,7 @@ def bare() -> float:
         MODELS.write(workspace.folder / "models")
         (workspace.folder / "build").symlink_to(fetch_triton("2.51"))
         command = [*triton_command(workspace, python, *free_ports(2)), "--disable-auto-complete-config"]
-        env = {**os.environ, **python.env, "CUDA_VISIBLE_DEVICES": ""}
+        env = {**os.environ, **python.env, "CUDA_VISIBLE_DEVICES": "", MARK: workspace.shm_prefix}
         began = time.perf_counter()
         with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as server:
             try:
@@ -36,8 +36,7 @@ def bare() -> float:
                     raise SystemExit("The bare binary did not start.")
                 return time.perf_counter() - began
             finally:
-                server.terminate()
-                server.communicate(timeout=30)
+                server.kill()  # closing the workspace ends the model's process
 
 
 if __name__ == "__main__":

@@ -65,7 +65,8 @@ _lent = {}  # what Triton still holds, by the address of its DLManagedTensor
 
 @_Deleter
 def _given_back(address: int) -> None:
-    _lent.pop(address, None)
+    array, *_ = _lent.pop(address)
+    array.gpu.wait()
 
 
 class Array:
@@ -158,5 +159,9 @@ class Gpu:
         arguments = (c.c_void_p * len(values))(*(each.ctypes.data for each in values))
         grid = (x.size // _THREADS + 1, 1, 1, _THREADS, 1, 1)
         self._call("cuLaunchKernel", self._kernels[x.dtype.name], *grid, 0, None, arguments, None)
-        self._call("cuStreamSynchronize", None)
+        self.wait()
         return out
+
+    def wait(self) -> None:
+        """Also called when Triton gives a tensor back: the next step must not run before its copy has ended."""
+        self._call("cuCtxSynchronize")

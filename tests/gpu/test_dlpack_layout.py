@@ -22,7 +22,7 @@ def cuda():
 
 @pytest.mark.parametrize("dtype", ["float32", "int32", "int64"])
 def test_a_tensor_goes_out_and_comes_back_and_is_released(cuda, dtype):
-    values, gpu = np.arange(6, dtype=dtype).reshape(2, 3), SimpleNamespace(index=0)
+    values, gpu = np.arange(6, dtype=dtype).reshape(2, 3), SimpleNamespace(index=0, wait=lambda: None)
     array = cuda.Gpu.from_dlpack(gpu, values.__dlpack__())
     assert (array.pointer, array.shape, array.dtype) == (values.ctypes.data, (2, 3), values.dtype)
 
@@ -43,7 +43,7 @@ class TritonPythonModel:
     def execute(self, requests):
         assert len(cuda._lent) < 3, "Triton does not give tensors back"
         x = pb_utils.get_input_tensor_by_name(requests[0], "X")
-        array = cuda.Gpu.from_dlpack(SimpleNamespace(index=0), x.to_dlpack())
+        array = cuda.Gpu.from_dlpack(SimpleNamespace(index=0, wait=lambda: None), x.to_dlpack())
         return [pb_utils.InferenceResponse([pb_utils.Tensor.from_dlpack("Y", array.to_dlpack())])]
 """
 

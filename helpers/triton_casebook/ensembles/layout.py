@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import networkx as nx
-import pygraphviz
 from matplotlib import font_manager
 
 from triton_casebook.ensembles.graph import Node
@@ -116,7 +116,7 @@ def _run_dot(graph: nx.DiGraph, boxes: list[Box], direction: str) -> Layout:
             f"{_MOST_BOXES} and {_MOST_ARROWS}. Explore it with ensemble_graph(config) instead."
         )
     gaps = {"nodesep": 0.34, "ranksep": 0.5} if direction == "LR" else {"nodesep": 0.25, "ranksep": 0.45}
-    dot = pygraphviz.AGraph(directed=True, strict=False, rankdir=direction, nslimit=20, **gaps)
+    dot = _graphviz().AGraph(directed=True, strict=False, rankdir=direction, nslimit=20, **gaps)
     for index, box in enumerate(boxes):
         width, height = box.size
         dot.add_node(index, shape="box", label="", fixedsize="true", width=width / 72, height=height / 72)
@@ -137,3 +137,14 @@ def _run_dot(graph: nx.DiGraph, boxes: list[Box], direction: str) -> Layout:
 def _point(text: str) -> Point:
     x, y = text.split(",")
     return float(x), float(y)
+
+
+def _graphviz() -> Any:
+    try:
+        import pygraphviz
+    except ImportError as error:
+        raise CasebookError(
+            f"Graphs cannot be drawn here: {error}. pygraphviz needs a few system libraries that minimal "
+            "images lack. On Debian or Ubuntu, install libglib2.0-0, libx11-6, libxext6 and libxrender1."
+        ) from None
+    return pygraphviz

@@ -121,7 +121,15 @@ def _launch(
 
 
 def _connect(process: Process, grpc_port: int, http_port: int) -> Triton:
-    process.wait_until(lambda: "Started HTTPService" in process.log(), _START_SECONDS)  # it starts last
+    def has_started() -> bool:
+        log = process.log()
+        if "error while loading shared libraries" in log:  # Triton would wait for that model for ever
+            raise StartFailed(
+                f"{process.name} cannot start the models' Python. Its log says:\n{process.cause()}"
+            )
+        return "Started HTTPService" in log  # it starts last
+
+    process.wait_until(has_started, _START_SECONDS)
     try:  # that line comes before the port is bound, and old builds log no failure to bind it
         process.wait_until(lambda: {grpc_port, http_port} <= process.listening_ports(), _BIND_SECONDS)
     except StartFailed as error:

@@ -48,8 +48,9 @@ def _given(path: Path) -> ModelPython:
             f"{program} has numpy {numpy}, with which these Triton builds corrupt tensors silently. "
             "Install 'numpy<2' there."
         )
+    # The recorded library folder is wrong once an environment has been moved, so both are given.
     hide(home, "<model python>")
-    return ModelPython(version, _environment(home, libraries, paths))
+    return ModelPython(version, _environment(home, os.pathsep.join([f"{home}/lib", libraries]), paths))
 
 
 def _environment(home: str, libraries: str, paths: list[str]) -> dict[str, str]:
