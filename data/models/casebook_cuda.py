@@ -163,5 +163,5 @@ class Gpu:
         return out
 
     def wait(self) -> None:
-        """Also called when Triton gives a tensor back: the next step must not run before its copy has ended."""
+        """Also called when Triton gives a tensor back, so that no step reads its copy too early."""
         self._call("cuCtxSynchronize")

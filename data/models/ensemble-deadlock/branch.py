@@ -34,7 +34,9 @@ class TritonPythonModel:
             is_tick = names == b"tick_us"
             tick = int(values[0, is_tick].sum())
             total = values[:, ~is_tick].sum(axis=1, keepdims=True)
-            scores = self.device.affine(self.scores, total, scale=self.weight)
+            # The scores go on in host memory: on 2.33 the join has read one from the GPU as zero.
+            weighted = self.device.numpy(self.device.affine(self.scores, total, scale=self.weight))
+            scores = pb_utils.Tensor(self.scores, weighted.copy())
             version = pb_utils.Tensor(self.version, np.full(total.shape, b"1", dtype=object))
             responses.append(pb_utils.InferenceResponse([scores, version]))
         if tick > 0:
