@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -42,7 +43,8 @@ def test_each_shipped_run_opens_with_its_pictures(case):
     assert (run.case, run.verdict) == (case, "reproduced")
     assert len(run.pictures()) > 1 and all(each.render().startswith(b"\x89PNG") for each in run.pictures())
     assert any(name.startswith("logs/") for name in run.files)
-    assert not [name for name, text in run.files.items() if "/root/" in text or "/home/" in text]
+    local_path = re.compile(r"/(?:home|root|Users|work|tmp)/")
+    assert not [name for name, text in run.files.items() if local_path.search(text)]
 
 
 def test_a_run_in_format_1_opens_whole():
