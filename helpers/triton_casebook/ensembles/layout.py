@@ -145,6 +145,6 @@ def _graphviz() -> Any:
     except ImportError as error:
         raise CasebookError(
             f"Graphs cannot be drawn here: {error}. pygraphviz needs a few system libraries that minimal "
-            "images lack. On Debian or Ubuntu, install libglib2.0-0, libx11-6, libxext6 and libxrender1."
+            "images lack. Install those listed in docs/install.md."
         ) from None
     return pygraphviz
