@@ -2,26 +2,23 @@
 
 import gzip
 import json
+import shutil
 import socket
 from pathlib import Path
 
 import nbformat
 import pytest
-import trustme
 
 import triton_casebook as casebook
 from support import cli, cli_json, eventually
+from triton_casebook.bundled import EXAMPLE_REPOSITORY
 from triton_casebook.cases import CASE_NAMES, get_case
 from triton_casebook.cases.export import case_models
 from triton_casebook.report.execute import execute
 from triton_casebook.report.notebooks import bundled_notebooks
 from triton_casebook.servers import Models
-from triton_casebook.servers.builds import fetch_triton
 from triton_casebook.servers.endpoint import Endpoint
-from triton_casebook.servers.launch import triton_command
-from triton_casebook.servers.model_python import model_python
-from triton_casebook.servers.process import Process, free_ports
-from triton_casebook.servers.workspace import Workspace
+from triton_casebook.servers.process import free_ports
 
 pytestmark = pytest.mark.live
 SECRET = "s3cr3t-t0ken-value"
@@ -39,35 +36,16 @@ def plain(exported):
 
 
 @pytest.fixture(scope="module")
-def guarded(tmp_path_factory):
+def guarded(serve_tls, keys):
     """TLS, a header that Triton itself demands, explicit model control, and one model of the owner's."""
-    authority, keys = trustme.CA(), tmp_path_factory.mktemp("keys")
-    authority.cert_pem.write_to_path(keys / "ca.pem")
-    issued = authority.issue_cert("127.0.0.1")
-    issued.private_key_pem.write_to_path(keys / "key.pem")
-    issued.cert_chain_pems[0].write_to_path(keys / "cert.pem")
-    python, ports = model_python(), free_ports(2)
-    with Workspace() as workspace:
-        Models.bundled("start").only("double").write(workspace.folder / "models")
-        (workspace.folder / "build").symlink_to(fetch_triton("2.51"))
-        flags = [
-            "--grpc-use-ssl=1",
-            f"--grpc-server-cert={keys}/cert.pem",
-            f"--grpc-server-key={keys}/key.pem",
-        ]
-        flags += [
-            f"--grpc-restricted-protocol=health,metadata,inference,model-config,model-repository,statistics:key={SECRET}"
-        ]
-        flags += ["--model-control-mode=explicit", "--load-model=double"]
-        with Process(
-            "Triton", triton_command(workspace, python, *ports) + flags, workspace, env=python.env
-        ) as process:
-            process.wait_until(lambda: "Started HTTPService" in process.log(), 60)
-            yield {
-                "TRITON_URL": f"grpcs://127.0.0.1:{ports[0]}",
-                "TRITON_CA_CERT": str(keys / "ca.pem"),
-                "TRITON_HEADERS": f"Triton-Grpc-Protocol-Key: {SECRET}",
-            }
+    protocols = "health,metadata,inference,model-config,model-repository,statistics"
+    restricted = f"--grpc-restricted-protocol={protocols}:key={SECRET}"
+    with serve_tls(restricted, "--model-control-mode=explicit", "--load-model=double") as ports:
+        yield {
+            "TRITON_URL": f"grpcs://127.0.0.1:{ports[0]}",
+            "TRITON_CA_CERT": str(keys / "ca.pem"),
+            "TRITON_HEADERS": f"Triton-Grpc-Protocol-Key: {SECRET}",
+        }
 
 
 def test_export_writes_every_model_and_never_overwrites(exported):
@@ -100,6 +78,25 @@ def test_run_all_finishes_on_an_attached_server(plain, path, tmp_path, monkeypat
     assert not execution.failure, execution.failure
     texts = json.dumps([cell.get("outputs", []) for cell in execution.notebook.cells])
     assert "Started 0 server(s)" in texts or "Not run: set URL and MODEL" in texts
+
+
+@pytest.mark.notebook
+def test_notebook_07_follows_the_readers_settings(plain, tmp_path):
+    mine = shutil.copytree(EXAMPLE_REPOSITORY, tmp_path / "my models")
+    before = {path: path.read_bytes() for path in mine.rglob("*") if path.is_file()}
+    (path,) = (p for p in bundled_notebooks() if p.name.startswith("07"))
+    notebook = nbformat.read(path, 4)
+    settings = next(cell for cell in notebook.cells if cell.source.startswith("REPOSITORY"))
+    settings.source += f"\nREPOSITORY, TRITON, WRITE_COPY = {str(mine)!r}, None, True"
+    settings.source += f"\nURL, MODEL, SEND_LOAD = {plain.url!r}, 'casebook_double', True"
+    nbformat.write(notebook, tmp_path / path.name)
+    execution = execute(tmp_path / path.name, tmp_path, cell_seconds=300)
+    assert not execution.failure, execution.failure
+    (page,) = execution.runs_folder.rglob("diagnosis.html")
+    assert "join-race" in page.read_text() and "casebook_double" in page.read_text()
+    assert str(tmp_path) not in page.read_text()
+    assert list((page.parent / "fixed").rglob("config.pbtxt"))
+    assert before == {path: path.read_bytes() for path in mine.rglob("*") if path.is_file()}
 
 
 def test_controls_still_reach_the_server_after_the_last_cell(plain):

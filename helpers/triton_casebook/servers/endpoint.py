@@ -14,6 +14,7 @@ import tritonclient.grpc as grpcclient
 
 from triton_casebook.errors import CasebookError
 from triton_casebook.privacy import hide
+from triton_casebook.servers.tls import check_files
 
 DEADLINE = 15.0
 """Seconds that any one call may take."""
@@ -47,9 +48,7 @@ class Endpoint:
             )
         ca_cert = ca_cert or os.environ.get("TRITON_CA_CERT") or None
         files = [ca_cert, *(os.environ.get(f"TRITON_CLIENT_{part}") or None for part in ("CERT", "KEY"))]
-        for file in filter(None, files):
-            if not Path(file).is_file():
-                raise CasebookError(f"The TLS file {file} does not exist.")
+        check_files(*files)
         chosen = {**parse_headers(os.environ.get("TRITON_HEADERS", "")), **_checked(headers or {})}
         for value in chosen.values():
             hide(value)

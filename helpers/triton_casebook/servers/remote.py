@@ -1,6 +1,7 @@
 """Attach to a Triton that someone else runs. Nothing there changes unless ``upload`` is asked for."""
 
 import contextlib
+import dataclasses
 import os
 import secrets
 import weakref
@@ -119,8 +120,10 @@ def attach(
         raise CasebookError("No server was named. Give its gRPC address as --url or TRITON_URL.")
     if upload is None:
         upload = os.environ.get("TRITON_UPLOAD", "").lower() in ("1", "true", "yes")
-    http_url = os.environ.get("TRITON_HTTP_URL")
+    http_url = os.environ.get("TRITON_HTTP_URL", "").strip()
     http = Endpoint.parse(http_url, headers=headers, ca_cert=ca_cert) if http_url else None
+    if http and http_url.startswith("http://"):  # Triton itself offers TLS on its gRPC port only
+        http = dataclasses.replace(http, tls=False)
     server = AttachedTriton(Endpoint.parse(url, headers=headers, ca_cert=ca_cert), http, upload)
     try:
         about = server.call("ServerMetadata", seconds=5)
@@ -151,6 +154,8 @@ def _advice(error: CallFailed, endpoint: Endpoint) -> str:
     if error.code == grpc.StatusCode.DEADLINE_EXCEEDED:
         return "it did not answer in time. Check the address, any firewall, and that it is not frozen."
     other = (
-        "does not use TLS, or wants a client certificate" if endpoint.tls else "needs TLS (grpcs://HOST:PORT)"
+        "does not use TLS, or wants a client certificate that it trusts (TRITON_CLIENT_CERT)"
+        if endpoint.tls
+        else "needs TLS (grpcs://HOST:PORT)"
     )
     return f"it closed the connection. That is an HTTP port instead of the gRPC one, or the server {other}."

@@ -1,0 +1,42 @@
+import contextlib
+
+import pytest
+import trustme
+
+from triton_casebook.servers import Models
+from triton_casebook.servers.builds import fetch_triton
+from triton_casebook.servers.launch import triton_command
+from triton_casebook.servers.model_python import model_python
+from triton_casebook.servers.process import Process, free_ports
+from triton_casebook.servers.workspace import Workspace
+
+
+@pytest.fixture(scope="session")
+def keys(tmp_path_factory):
+    """A folder with ca.pem, and a .pem and a .key that it issued to the server and to a client."""
+    authority, folder = trustme.CA(), tmp_path_factory.mktemp("keys")
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    for owner, name in (("server", "127.0.0.1"), ("client", "client.example")):
+        issued = authority.issue_cert(name)
+        issued.cert_chain_pems[0].write_to_path(folder / f"{owner}.pem")
+        issued.private_key_pem.write_to_path(folder / f"{owner}.key")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def serve_tls(keys):
+    """Starts a Triton with TLS on gRPC and the model ``double``. It gives the gRPC and HTTP ports."""
+
+    @contextlib.contextmanager
+    def serve(*flags):
+        python, ports = model_python(), free_ports(2)
+        with Workspace() as workspace:
+            Models.bundled("start").only("double").write(workspace.folder / "models")
+            (workspace.folder / "build").symlink_to(fetch_triton("2.51"))
+            command = [*triton_command(workspace, python, *ports), "--grpc-use-ssl=1", *flags]
+            command += [f"--grpc-server-cert={keys}/server.pem", f"--grpc-server-key={keys}/server.key"]
+            with Process("Triton", command, workspace, env=python.env) as process:
+                process.wait_until(lambda: set(ports) <= process.listening_ports(), 60)
+                yield ports
+
+    return serve
