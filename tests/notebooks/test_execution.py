@@ -32,10 +32,25 @@ def with_answers(notebook):
     return notebook
 
 
+def with_controls_run(notebook):
+    """After each set of controls, its experiment runs once with the first choices, as the button would."""
+    for cell in tagged(notebook, "widget"):
+        _, found, choices = cell.source.partition("casebook.controls(")
+        if found:
+            source = "def once(run, **choices):\n    return run(**{k: v[0] for k, v in choices.items()})\n"
+            source += f"shown = once({choices}\ndisplay(*(shown if isinstance(shown, tuple) else [shown]))"
+            notebook.cells.insert(
+                notebook.cells.index(cell) + 1, new_code_cell(source, metadata={"run": True})
+            )
+    return notebook
+
+
 @pytest.fixture(scope="module", params=bundled_notebooks(), ids=lambda path: path.stem)
 def outcome(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("a notebook")
-    nbformat.write(with_answers(nbformat.read(request.param, 4)), folder / request.param.name)
+    nbformat.write(
+        with_controls_run(with_answers(nbformat.read(request.param, 4))), folder / request.param.name
+    )
     execution = execute(folder / request.param.name, folder, cell_seconds=550)
     cell = execution.notebook.cells[execution.failed_cell or 0]
     assert not execution.failure, f"{execution.failure}\nin the cell:\n{cell.source}"
@@ -62,6 +77,14 @@ def test_self_checks_accept_the_solution_and_refuse_a_wrong_answer(outcome):
     for cell in checks:
         verdict = cell.outputs[-1].data["text/plain"]
         assert verdict.splitlines()[0].endswith(cell.metadata["expected"]), f"{cell.source}\n{verdict}"
+
+
+def test_the_controls_draw_a_figure(outcome):
+    cells = outcome.execution.notebook.cells
+    ran = [cell for cell in cells if "run" in cell.metadata]
+    assert len(ran) == sum("casebook.controls(" in cell.source for cell in cells)
+    for cell in ran:
+        assert re.search(r"image/(png|svg)|<svg", str(cell.outputs)), cell.source
 
 
 def test_it_cleans_up_and_warns_of_nothing(outcome):
