@@ -65,6 +65,8 @@ _lent = {}  # what Triton still holds, by the address of its DLManagedTensor
 
 @_Deleter
 def _given_back(address: int) -> None:
+    # Before 2.34 the Python backend starts copying this tensor and does not wait, so the next step of an
+    # ensemble can read too early. It calls this in between (python_backend pull request 245 is the fix).
     array, *_ = _lent.pop(address)
     array.gpu.wait()
 
@@ -163,5 +165,4 @@ class Gpu:
         return out
 
     def wait(self) -> None:
-        """Also called when Triton gives a tensor back, so that no step reads its copy too early."""
         self._call("cuCtxSynchronize")
