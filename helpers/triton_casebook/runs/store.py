@@ -157,12 +157,13 @@ def _get(root: Path, entry: dict[str, Any]) -> bytes:
 
 def _history(root: Path, entry: dict[str, Any]) -> pd.DataFrame:
     types = {name: str if kind == "str" else kind for name, kind in entry["columns"].items()}
+    floats = {name: kind for name, kind in types.items() if kind == "float64"}
     return pd.read_csv(
         io.BytesIO(gzip.decompress(_get(root, entry))),
-        dtype=types,
+        dtype=types | dict.fromkeys(floats, object),  # the CSV parser of pandas 2 loses their last digits
         keep_default_na=False,
         na_values={name: [""] for name, kind in types.items() if kind is not str},
-    )
+    ).astype(floats)
 
 
 def _replace(path: Path, content: bytes) -> None:
