@@ -1,7 +1,7 @@
 """Latency against payload size, for each way of moving a tensor."""
 
 import pandas as pd
-from matplotlib.ticker import FuncFormatter, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, StrMethodFormatter
 
 from triton_casebook.runs import Trial
 from triton_casebook.sizes.transports import CUDA_SHM, GRPC, HTTP, SYSTEM_SHM
@@ -42,6 +42,7 @@ def draw_transports(*trials: Trial) -> Picture:
                 minor_formatter=NullFormatter(),
             )
             axes.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
+            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))  # a span under a decade needs labels too
             axes.tick_params(axis="x", which="minor", length=0)
             axes.grid(color=FAINT)
         panels[0].set_ylabel("Round trip (ms)")
