@@ -5,7 +5,7 @@ import re
 # No verdict of these depends on timing, and none starts Triton 2.28, of which only one can run.
 _MAY_SHARE = re.compile(
     r"""tests/(
-        browser/ | install/ | verdict/ | released/ | gpu/test_(gpu_check|dlpack)
+        browser/ | install/ | verdict/ | promises/ | gpu/test_(gpu_check|dlpack)
       | attach/(?!.*test_a_fixed_release)
       | check/test_live.py::(?!test_the_race)
       | explain/test_live.py
