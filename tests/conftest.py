@@ -16,6 +16,7 @@ settings.load_profile("casebook")
 
 _LITTER = pytest.StashKey[set]()
 _KEPT = ("CACHE", "WHEELS", "MODEL_PYTHON", "CONDA_CHANNEL", "DEBUG")
+_INSTALLED = os.environ.get("TRITON_CASEBOOK_SERVER")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -64,6 +65,8 @@ def pytest_collection_finish():
 
 
 def pytest_runtest_setup(item):
+    if "current" in item.fixturenames and not _INSTALLED:
+        pytest.skip("it needs a Triton after 2.51: name one in TRITON_CASEBOOK_SERVER")
     if item.get_closest_marker("gpu"):
         from triton_casebook.servers.host import gpu_name
 
@@ -80,3 +83,9 @@ def own_secrets():
         if placeholder == redactor.SECRET and text not in hidden:
             del redactor._hidden[text]
     redactor._kept.intersection_update(kept)
+
+
+@pytest.fixture
+def current(monkeypatch):
+    """Starts that name no release get the developer's installed server, which is newer than every wheel."""
+    monkeypatch.setenv("TRITON_CASEBOOK_SERVER", _INSTALLED)
