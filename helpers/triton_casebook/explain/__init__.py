@@ -1,6 +1,6 @@
 """Read a pasted error or a whole log: what went wrong, where, and what to do next."""
 
-from triton_casebook.explain.reader import explain
+from triton_casebook.explain.reader import diagnose, explain
 from triton_casebook.explain.results import Candidate, Decoded, Diagnosis, Explanation
 
-__all__ = ["Candidate", "Decoded", "Diagnosis", "Explanation", "explain"]
+__all__ = ["Candidate", "Decoded", "Diagnosis", "Explanation", "diagnose", "explain"]

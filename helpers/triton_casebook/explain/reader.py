@@ -61,6 +61,14 @@ def explain(
     )
 
 
+def diagnose(error: str, triton: str | Version | None = None) -> Diagnosis | None:
+    """The first cause in one error's text, or in a failed start's log. Never a harmless line, nor a lead."""
+    account = Account(error)
+    release = account.release if triton is None else parse_version(triton)
+    errors = (tally for tally in roots(account.tallies.values()) if tally.entry.role != NOISE)
+    return next((_diagnosis(tally, account, release, None) for tally in errors), None)
+
+
 def _notes(account: Account, given: Version | None, release: Version | None) -> list[str]:
     notes = []
     if given and account.release and given[:2] != account.release[:2]:

@@ -96,6 +96,20 @@ class Diagnosis(ShownAsCard):
         )
 
     @property
+    def steps(self) -> str:
+        """What to do, on one line that stands alone: the next step, or each cause with its test and fix."""
+        if not self.candidates[1:]:
+            return self.next_step
+        return " ".join(self._numbered_causes)
+
+    @property
+    def _numbered_causes(self) -> list[str]:
+        return [
+            f"{number}. {each.meaning}. Test: {each.test} Fix: {each.change}"
+            for number, each in enumerate(self.candidates, 1)
+        ]
+
+    @property
     def advice(self) -> str:
         """Everything that there is to say, unfolded."""
         lines = [f"Where: {self.place}"] if self.place else []
@@ -140,8 +154,7 @@ class Diagnosis(ShownAsCard):
             lines.append(f"That leaves: {self.candidates[0].meaning}.")
         lines.append(f"Next: {self.next_step}")
         if self.candidates[1:]:
-            for number, each in enumerate(self.candidates, 1):
-                lines.append(f"{number}. {each.meaning}. Test: {each.test} Fix: {each.change}")
+            lines += self._numbered_causes
         sources = [
             f"Entry {self.code}: {EVIDENCE[self.evidence]}.",
             f"Read {self._notebooks} (run: triton-casebook lab).",
