@@ -4,7 +4,16 @@ from triton_casebook import CasebookError
 from triton_casebook.collection.matrix import bundled_matrix
 from triton_casebook.servers import host
 from triton_casebook.servers.builds import fetch_triton, pinned
-from triton_casebook.versions import KNOWN_FAULTS, beyond_what_ran, parse_version
+from triton_casebook.versions import (
+    CURES,
+    KNOWN_FAULTS,
+    RELEASE_CHANGES,
+    advice,
+    beyond_what_ran,
+    cures_for,
+    differs,
+    parse_version,
+)
 
 
 @pytest.mark.parametrize(
@@ -99,4 +108,68 @@ def test_a_fault_may_have_a_first_release():
         True,
         "Triton from 2.59",
     )
-    assert beyond_what_ran("2.51") is None and "2.59 is newer" in beyond_what_ran("25.06")
+
+
+def test_a_release_that_never_ran_is_told_so_in_the_readers_spelling():
+    assert beyond_what_ran("2.51") is None and beyond_what_ran("26.06") is None
+    assert "25.06 lies between the releases that we ran (24.10 and 26.06)" in beyond_what_ran("25.06")
+    assert "2.72 is newer than any release that we ran (2.70)" in beyond_what_ran("2.72")
+
+
+@pytest.mark.parametrize("typed", ["20.12", "21.02", "25.06", "25.07", "25.08", "26.06", "2.33", "2.70"])
+def test_a_release_keeps_the_name_that_was_typed(typed):
+    release = parse_version(parse_version(typed))
+    assert release.name == typed and parse_version(release.container) == release
+
+
+@pytest.mark.parametrize(
+    ("fault", "last_bad", "first_good"),
+    [
+        ("queue-full-hang", "26.01", "26.02"),
+        ("omitted-output-deadlock", "24.09", "24.10"),
+        ("nested-subset-crash", "24.10", "26.06"),
+        ("ordering-ignored", "26.07", "26.08"),
+    ],
+)
+def test_where_a_fault_ends(fault, last_bad, first_good):
+    assert KNOWN_FAULTS[fault].affects(last_bad) and not KNOWN_FAULTS[fault].affects(first_good)
+
+
+def test_every_fault_with_a_cure_has_advice_for_an_unknown_release():
+    assert not CURES.keys() & {*KNOWN_FAULTS, *RELEASE_CHANGES}
+    for fault in {fault for cure in CURES.values() for fault in cure.faults}:
+        assert advice(fault).endswith(".") and "None" not in advice(fault)
+
+
+@pytest.mark.parametrize(
+    ("release", "given", "best"),
+    [
+        ("24.10", (), "preserve-ordering"),
+        ("25.08", ["decoupled"], "preserve-ordering"),
+        ("25.09", (), "one-instance-no-batcher"),
+        ("26.08", (), "preserve-ordering"),
+        ("26.08", ["decoupled"], "one-instance-no-batcher"),
+        ("24.10", ["unorderable"], "one-instance"),
+        (None, (), "one-instance-no-batcher"),
+    ],
+)
+def test_the_best_cure_for_shuffled_tokens(release, given, best):
+    assert cures_for("shuffled-tokens", release and parse_version(release), given)[0] == best
+
+
+def test_advice_says_when_a_cure_harms_or_leaves_it_out():
+    current = parse_version("26.06")
+    assert "not if two steps use one model" in advice("stream-backlog", current)
+    assert "max_inflight" not in advice("stream-backlog", current, given=["model-in-two-steps"])
+    assert "max_inflight" not in advice("stream-backlog", parse_version("24.10"))
+    assert "Only on Triton from 2.63" in advice("stream-backlog")
+    assert "On Triton 26.06, preserve_ordering does not keep" in advice("shuffled-tokens", current)
+    assert "upgrade to 23.07 or later" in advice("join-race", parse_version("23.04"))
+
+
+def test_whether_one_release_stands_for_another():
+    wheel, current = parse_version("2.51"), parse_version("26.06")
+    assert differs("preserve-ordering", wheel, current) and differs("queue-full-hang", wheel, current)
+    assert not differs("one-ordered-instance", wheel, current)
+    assert differs("one-ordered-instance", wheel, current, ["decoupled"])
+    assert not differs("pass-through-steps", wheel, current) and not differs("output-subset", wheel, current)

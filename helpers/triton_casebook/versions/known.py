@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from triton_casebook.versions.numbers import Version, parse_version
+from triton_casebook.versions.numbers import Span, Version, parse_version
 
 
 @dataclass(frozen=True)
@@ -17,18 +17,16 @@ class KnownFault:
     first_in: Version | None = None
     """The first release that can have it. ``None`` means as far back as was examined."""
 
+    @property
+    def span(self) -> Span:
+        return Span(self.first_in, self.fixed_in)
+
     def affects(self, version: "str | Version") -> bool:
-        release = parse_version(version)
-        has_begun = self.first_in is None or release >= self.first_in
-        return has_begun and (self.fixed_in is None or release < self.fixed_in)
+        return self.span.covers(parse_version(version))
 
     @property
     def affected(self) -> str:
-        if not (self.first_in or self.fixed_in):
-            return "every Triton release examined"
-        bounds = [f"from {self.first_in.short}"] if self.first_in else []
-        bounds += [f"before {self.fixed_in.short}"] if self.fixed_in else []
-        return f"Triton {' and '.join(bounds)}"
+        return f"Triton {self.span.words()}" if self.span.words() else "every Triton release examined"
 
 
 @dataclass(frozen=True)
@@ -41,41 +39,44 @@ class ReleaseChange:
     """What was measured, and what was read from source."""
     gone_in: Version | None = None
 
+    @property
+    def span(self) -> Span:
+        return Span(self.first_in, self.gone_in)
+
     def holds_in(self, version: "str | Version") -> bool:
-        release = parse_version(version)
-        return release >= self.first_in and (self.gone_in is None or release < self.gone_in)
+        return self.span.covers(parse_version(version))
 
 
 KNOWN_FAULTS = {
     "stream-reordering": KnownFault(
         "The server reorders responses of different requests on one stream",
         Version(2, 49),
-        measured="present in 2.28 to 2.48, absent in 2.49 to 2.51",
+        measured="present in 2.28 to 2.48, absent in 2.49 to 2.51 and in 2.70",
         from_source="server commit 3dbf09e19, a throughput change; the new order is not a promise",
     ),
     "sender-race": KnownFault(
         "A model's threads race between numbering a response and sending it",
         None,
-        measured="present in 2.51",
+        measured="present in 2.51 and 2.70",
         from_source="the race is in the model, so no release changes it",
     ),
     "join-race": KnownFault(
         "An ensemble schedules a join step twice",
         Version(2, 36),
-        measured="present in 2.28 and 2.33, absent in 2.36 to 2.51",
+        measured="present in 2.28 and 2.33, absent in 2.36 to 2.51 and in 2.70",
         from_source="core commit 4f007d9, first in 2.36; 2.34 and 2.35 lack it",
     ),
     "output-subset": KnownFault(
         "Asking for some of an ensemble's outputs prunes a step that is still needed",
         None,
-        measured="present in 2.28 to 2.51",
+        measured="present in 2.28 to 2.51 and in 2.70",
         from_source="the pruning code was unchanged in June 2026",
     ),
     "shuffled-tokens": KnownFault(
         "A step with several instances shuffles the responses of one request",
         None,
-        measured="present in 2.28 to 2.51",
-        from_source="order is kept only with preserve_ordering",
+        measured="present in 2.28 to 2.51 and in 2.70",
+        from_source="each instance passes on its responses as it finishes them",
     ),
     "backend-hop-limit": KnownFault(
         "The Python backend returns a whole batch through a gRPC hop limited to 4 MiB",
@@ -86,53 +87,142 @@ KNOWN_FAULTS = {
     "pooled-callbacks": KnownFault(
         "A step with dynamic_batching and no preserve_ordering shuffles responses, even with one instance",
         None,
-        measured="absent in 2.51; no later release was run",
+        measured="absent in 2.51, present in 2.70",
         from_source="core commit b354d4d runs such a step's callbacks on a pool of threads",
         first_in=Version(2, 59),
     ),
     "omitted-output-deadlock": KnownFault(
         "An ensemble fails with 'unexpected deadlock' when a step omits one of its outputs",
-        Version(2, 52),
+        Version(2, 51),
         measured="with a Python step, present up to 2.47; in 2.51 the output is silently missing",
-        from_source="core commit 571c5dc leaves the output out for every backend",
+        from_source="core commit bfec7c6 leaves the output out for every backend",
     ),
     "queue-full-hang": KnownFault(
         "An ensemble hangs when a step's max_queue_size is exceeded",
-        Version(2, 67),
-        measured="not measured",
-        from_source="core commit 5280db8",
+        Version(2, 66),
+        measured="present in 2.51; in 2.70 the request fails instead",
+        from_source="core commit 8d0aaf6",
+    ),
+    "step-queue-full": KnownFault(
+        "A stream overflows the max_queue_size of a later step, and so does every retry",
+        None,
+        measured="the request hangs in 2.51, and fails with 'Exceeds maximum queue size' in 2.70",
+        from_source="each streamed response becomes a request of the next step at once",
+    ),
+    "ordering-ignored": KnownFault(
+        "preserve_ordering does not keep the order of a model's instances",
+        Version(2, 72),
+        measured="absent in 2.51, present in 2.70",
+        from_source="core commit b06d69b; core pull request 520 says that 2.72 mends it, which was not run",
+        first_in=Version(2, 61),
+    ),
+    "ordered-decoupled-hang": KnownFault(
+        "A decoupled model with preserve_ordering sends one response, and then none to anyone",
+        Version(2, 72),
+        measured="absent in 2.51, present in 2.70",
+        from_source="core commit b06d69b; core pull request 520 says that 2.72 undoes it, which was not run",
+        first_in=Version(2, 61),
+    ),
+    "inflight-limit-hang": KnownFault(
+        "max_inflight_requests hangs an ensemble that uses one model in two steps",
+        None,
+        measured="present in 2.70",
+        from_source="core commit 016354d: the instance that ends one step waits for room in the next",
+        first_in=Version(2, 63),
     ),
     "nested-subset-crash": KnownFault(
         "The server crashes when an inner ensemble fails at once and a later step starts beside it",
-        None,
-        measured="present in 2.36 to 2.51; 2.28 and 2.33 only fail the request",
-        from_source="not examined",
+        Version(2, 70),
+        measured="present in 2.36 to 2.51, absent in 2.70; 2.28 and 2.33 only fail the request",
+        from_source="the likely mend is core commit feede8e, in 2.69",
         first_in=Version(2, 36),
     ),
     "sequence-start": KnownFault(
         "A request of a sequence is refused for lack of the START flag",
         None,
-        measured="present in 2.28 to 2.51",
+        measured="present in 2.28 to 2.51 and in 2.70",
         from_source="the sequence batcher forgets an idle sequence, and takes requests as they arrive",
     ),
     "bls-deadlock": KnownFault(
         "Python models that call each other wait for ever",
         None,
-        measured="present in 2.28 to 2.51",
+        measured="present in 2.28 to 2.51 and in 2.70",
         from_source="a blocking call keeps its instance until the answer comes",
     ),
     "shm-exhaustion": KnownFault(
         "The Python backend's pools outgrow /dev/shm",
         None,
-        measured="present in 2.28 to 2.51",
+        measured="present in 2.28 to 2.51 and in 2.70",
         from_source="python_backend commit ce9c5de moved tensors to shared memory in 21.04",
         first_in=Version(2, 9),
     ),
     "stream-backlog": KnownFault(
         "A fast decoupled step fills the server's memory in front of a slow one",
         None,
-        measured="present in 2.28 to 2.51",
+        measured="present in 2.28 to 2.51 and in 2.70",
         from_source="nothing holds the producer back, unless max_inflight_requests is set (from 2.63)",
+    ),
+    "form-json-crash": KnownFault(
+        "JSON of about 4 MB, posted as application/x-www-form-urlencoded, kills the server",
+        Version(2, 70),
+        measured="present in 2.33 and 2.51, absent in 2.70; the releases between were not run",
+        from_source="server issue 5840: the HTTP library parses a form on the stack",
+    ),
+    "http-input-limit": KnownFault(
+        "HTTP refuses a JSON request of over 64 MiB",
+        None,
+        measured="2.70 refuses 70 MB of JSON, and takes 100 MB of binary tensors",
+        from_source="--http-max-input-size counts JSON and compressed bodies, not binary tensors",
+        first_in=Version(2, 59),
+    ),
+    "client-shm-refused": KnownFault(
+        "The server refuses clients' shared memory by default",
+        None,
+        measured="absent in 2.51, present in 2.70",
+        from_source="server branch r26.04 adds --allow-client-shm",
+        first_in=Version(2, 68),
+    ),
+    "shell-reads-names": KnownFault(
+        "The Python backend hands the names of a model and its instances to bash, unquoted",
+        Version(2, 60),
+        measured="present in 2.51; 2.70 refuses such a name",
+        from_source="python_backend commit f241135",
+    ),
+    "missing-model-file-hang": KnownFault(
+        "The server never becomes ready when a Python model's file is missing",
+        Version(2, 60),
+        measured="present in 2.51; 2.70 fails after 10 s",
+        from_source="python_backend branch r25.08 waits 10 s for the stub",
+    ),
+    "dead-stub-model-ready": KnownFault(
+        "A model whose Python process has died still reports ready",
+        Version(2, 64),
+        measured="present in 2.51, absent in 2.70",
+        from_source="core commit 8dbcc96",
+    ),
+    "dead-stub-server-ready": KnownFault(
+        "The server still reports ready when a model's Python process has died",
+        Version(2, 68),
+        measured="present in 2.51, absent in 2.70",
+        from_source="core commit 53fc26e",
+    ),
+    "cache-ignores-outputs": KnownFault(
+        "The response cache's key leaves out the requested outputs",
+        None,
+        measured="not measured",
+        from_source="the key is the model, its version and the inputs, up to core r26.06",
+    ),
+    "crossed-answers": KnownFault(
+        "A model gives one request the answer of another in its batch",
+        None,
+        measured="present in 2.51",
+        from_source="the fault is in the model, and Triton does not check what it returns",
+    ),
+    "gpu-bls-deadlock": KnownFault(
+        "A Python model that calls a decoupled model on a GPU can wait for ever",
+        Version(2, 71),
+        measured="not measured",
+        from_source="python_backend commit 4b3337c",
     ),
 }
 
@@ -153,12 +243,14 @@ RELEASE_CHANGES = {
         "measured: 64 MiB in 2.28 to 2.36, 1 MiB in 2.39 and 2.51; source: python_backend commit 6f369ef",
     ),
     "http-max-input-size": ReleaseChange(
-        "HTTP requests are limited by --http-max-input-size, 64 MiB by default", Version(2, 59), "source"
+        "JSON and compressed HTTP requests are limited by --http-max-input-size, 64 MiB by default",
+        Version(2, 59),
+        "source: server r25.06; measured on 2.70, where binary tensors are exempt",
     ),
     "max-inflight-requests": ReleaseChange(
         "An ensemble can bound the requests between its steps with max_inflight_requests",
         Version(2, 63),
-        "source; measured only that 2.51 refuses the field",
+        "source: core commit 016354d; measured: 2.51 refuses it, and in 2.70 it bounds a chain's memory",
     ),
     "shared-inflight-limit": ReleaseChange(
         "max_inflight_requests is shared across an ensemble's requests", Version(2, 68), "source"
@@ -166,12 +258,51 @@ RELEASE_CHANGES = {
     "client-shm-flag": ReleaseChange(
         "Clients' shared memory is off unless the server has --allow-client-shm=true",
         Version(2, 68),
-        "source: server commit 546a78766",
+        "source: server r26.04",
     ),
     "tensorflow-dropped": ReleaseChange(
         "NVIDIA's container no longer holds the TensorFlow backend",
         Version(2, 56),
         "source: server build.py, r25.03",
+    ),
+    "python-3.10": ReleaseChange(
+        "NVIDIA's container has Python 3.10 in place of 3.8",
+        Version(2, 34),
+        "source: server build.py moves to Ubuntu 22.04 in r23.05",
+        gone_in=Version(2, 52),
+    ),
+    "python-3.12": ReleaseChange(
+        "NVIDIA's container has Python 3.12 in place of 3.10",
+        Version(2, 52),
+        "source: server commit d8eb00d2d",
+    ),
+    "names-refused": ReleaseChange(
+        "A Python model or instance group whose name holds a shell's special character is refused",
+        Version(2, 60),
+        "source: python_backend commit f241135",
+    ),
+    "activate-not-sourced": ReleaseChange(
+        "A packed environment's bin/activate is no longer run",
+        Version(2, 60),
+        "source: python_backend commit f241135",
+    ),
+    "is-ready-hook": ReleaseChange(
+        "A Python model's is_ready method is its readiness check",
+        Version(2, 67),
+        "source: python_backend commit 65529b0",
+    ),
+    "repeated-output-refused": ReleaseChange(
+        "A request that names an output twice is refused", Version(2, 69), "source: core commit e93e4a9"
+    ),
+    "batch-strategy-stays-inside": ReleaseChange(
+        "TRITON_BATCH_STRATEGY_PATH must lie inside its model's folder",
+        Version(2, 70),
+        "source: core commit dcb315d",
+    ),
+    "environment-paths-checked": ReleaseChange(
+        "A packed environment may hold no absolute path, no '..', and no file behind a link",
+        Version(2, 70),
+        "source: python_backend commit 3033a6b",
     ),
     "torch-aoti": ReleaseChange(
         "The PyTorch backend has the platform torch_aoti, with model.pt2",

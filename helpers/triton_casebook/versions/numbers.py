@@ -32,9 +32,33 @@ class Version(NamedTuple):
     def short(self) -> str:
         return f"{self.major}.{self.minor}"
 
+    @property
+    def container(self) -> str:
+        """``23.04`` for 2.33. Version 1 and unnumbered builds keep their number."""
+        months = ((year, month) for year in range(20, 40) for month in range(1, 13))
+        released = (month for month in months if month >= _FIRST_CONTAINER and month != _NO_CONTAINER)
+        fitting = [month for month in released if _of_container(month)[:2] == self[:2]]
+        return "{}.{:02}".format(*fitting[-1 if self.patch else 0]) if fitting else self.short
 
-NEWEST_RUN = Version(2, 51)
-"""What is said of any later release was read from source."""
+    @property
+    def name(self) -> str:
+        """The release as the reader typed it: ``26.06`` or ``2.70``."""
+        return self.named_like(self)
+
+    def named_like(self, typed: "Version | None") -> str:
+        """This release in the reader's own way: by its container, if ``typed`` was given as one."""
+        return self.container if isinstance(typed, _TypedAsContainer) else self.short
+
+
+class _TypedAsContainer(Version):
+    """Equal to the same release by number. ``parse_version`` hands it on as it is, so the spelling stays."""
+
+
+NEWEST_WHEEL = Version(2, 51)
+"""The newest release that can be started with no installed server."""
+NEWEST_RUN = NEWEST_WHEEL
+NEWEST_MEASURED = Version(2, 70)
+"""A CPU build from source. No release between the newest wheel and it was run, and none after it."""
 UNNUMBERED = Version(2, 999)
 """A build from source that states no release counts as newer than all."""
 
@@ -70,7 +94,7 @@ def _numbered(first: str, second: str, patch: str | None) -> Version | None:
     if len(second) != 2 or not 1 <= int(second) <= 12 or month == _NO_CONTAINER:
         return None
     if month >= _FIRST_CONTAINER:
-        return _of_container(month)
+        return _TypedAsContainer(*_of_container(month))
     if _FIRST_V1_CONTAINER <= month <= _LAST_V1_CONTAINER:
         return Version(1, _months(_FIRST_V1_CONTAINER, month))
     return None
@@ -89,12 +113,32 @@ def _latest_possible() -> Version:
 
 
 def beyond_what_ran(version: "str | Version | None") -> str | None:
-    """What to tell a reader whose release is newer than any that we ran."""
-    if version is None or parse_version(version)[:2] <= NEWEST_RUN[:2]:
+    """What to tell a reader whose release is newer than the wheels, and was not run."""
+    release = None if version is None else parse_version(version)
+    if release is None or release[:2] <= NEWEST_WHEEL[:2] or release[:2] == NEWEST_MEASURED[:2]:
         return None
-    release = parse_version(version)
-    name = "This build" if release == UNNUMBERED else f"Triton {release.short}"
-    return (
-        f"{name} is newer than any release that we ran ({NEWEST_RUN.short}). "
-        "What is said of it was read from source, not measured."
+    name = "This build" if release == UNNUMBERED else f"Triton {release.name}"
+    wheel, measured = NEWEST_WHEEL.named_like(release), NEWEST_MEASURED.named_like(release)
+    place = (
+        f"is newer than any release that we ran ({measured})"
+        if release > NEWEST_MEASURED
+        else f"lies between the releases that we ran ({wheel} and {measured})"
     )
+    return f"{name} {place}. What is said of it was read from source, not measured."
+
+
+class Span(NamedTuple):
+    """The releases from ``first`` on and ``before`` another. Either end may be open."""
+
+    first: Version | None = None
+    before: Version | None = None
+
+    def covers(self, release: Version) -> bool:
+        return (self.first is None or release >= self.first) and (
+            self.before is None or release < self.before
+        )
+
+    def words(self, typed: Version | None = None) -> str:
+        """``from 2.61 and before 2.72``, with releases named as ``typed`` was. Empty for all releases."""
+        ends = (("from", self.first), ("before", self.before))
+        return " and ".join(f"{word} {end.named_like(typed)}" for word, end in ends if end)
