@@ -227,4 +227,5 @@ def test_the_preview_shows_a_new_version_folder_and_a_dropped_byte_order_mark(tm
 def test_an_ignored_finding_is_left_alone_and_leaves_no_tick(tmp_path):
     graph = f"# triton-casebook: ignore output-subset\n{CHAIN}"
     result = fix(write_repository(tmp_path / "models", m=step_config(), e=graph), tmp_path / "out")
-    assert not result.changes and "1 ignored" in result.headline and result.conclusion.tone == "plain"
+    assert not result.changes and result.conclusion.tone == "unsure"
+    assert "output-subset in 'e' (ignored)" in result.conclusion.headline

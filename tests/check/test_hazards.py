@@ -147,7 +147,7 @@ def test_a_folded_note_that_may_be_a_hang_is_named(tmp_path):
     models = tmp_path / "models"
     Models.bundled("bls-deadlock").only("planner", "retriever").write(models)
     for result in (check(models), fix(models, tmp_path / "out")):
-        assert result.conclusion.tone == "plain"
+        assert result.conclusion.tone == "unsure"
         assert "may be a fault: bls-cycle" in result.text()
     assert "may be a fault" not in check(models, deployed=True).text()
     assert check(EXAMPLE_DEPLOYMENT).doubts and "may be a fault" not in check(EXAMPLE_DEPLOYMENT).text()

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from html import escape
 from pathlib import Path
 
 import pytest
@@ -228,10 +229,13 @@ def test_every_view_of_a_result_says_the_same(tmp_path, monkeypatch):
     for tone, mark, status in (("good", "✓", 0), ("unsure", "?", 0), ("fault", "✗", 1)):
         result = check(f"~/{tone}")
         assert (result.conclusion.tone, result.conclusion.exit_status) == (tone, status)
-        assert result.to_json()["conclusion"] == {"tone": tone, "headline": result.headline}
-        assert f"{mark} {result.headline}" in result._repr_html_() and result.text().endswith(result.headline)
+        headline = result.conclusion.headline
+        assert result.to_json()["conclusion"].items() >= {"tone": tone, "headline": headline}.items()
+        assert f"{mark} {escape(headline)}" in result._repr_html_() and result.text().endswith(headline)
+    assert headline == "invalid-setting in 'm' (error)"
     unsure = check("~/unsure", triton="25.06")
-    assert "1 model could not be judged" in unsure.headline and "read from source" in unsure.text()
+    assert "'m' could not be judged" in unsure.conclusion.headline
+    assert "read from source" in unsure.text() and "for Triton 25.06" in unsure.text()
     assert "${n}" not in unsure.text() and "${n}" in unsure.text(notes=True)
     assert fix("~/unsure", "~/copy").conclusion.tone == "unsure" and (tmp_path / "copy/m").is_dir()
 

@@ -12,6 +12,7 @@ from triton_casebook.checking.ci.ignoring import split
 from triton_casebook.checking.context import Context
 from triton_casebook.checking.registry import Rule, Scope, rules_in
 from triton_casebook.checking.result import CheckResult
+from triton_casebook.checking.upgrade import compare
 from triton_casebook.configs.findings import SEVERITIES, Finding, Severity, listed
 from triton_casebook.configs.model import ParsedModel
 from triton_casebook.configs.repository import AnyPath, collector_paused, survey
@@ -35,14 +36,19 @@ def check(
     deployed: bool = False,
     ignore: Iterable[str] = (),
     fail_on: Severity = "error",
+    upgrade_from: str | Version | None = None,
 ) -> CheckResult:
     """Check a model repository, a model folder, a config file, a tree of repositories, or several of these.
 
     ``triton`` keeps only the findings that apply to that release. ``outputs`` are those that your
     requests ask for. ``limit`` is your gRPC message limit in bytes. ``deployed`` says that the server loads
-    this as it is, so that a placeholder, a missing file or a stray folder is an error.
+    this as it is, so that a placeholder, a missing file or a stray folder is an error. With
+    ``upgrade_from``, the findings are what the move to ``triton`` brings, and ``cured`` is what it ends.
     """
     version = None if triton is None else parse_version(triton)
+    old = None if upgrade_from is None else parse_version(upgrade_from)
+    if old and not version:
+        raise CasebookError(f"Name the release that follows {old.name} too, with --triton or triton=.")
     if limit is not None and limit < 1:
         raise CasebookError(f"The message limit must be a positive number of bytes, not {limit}.")
     paths = [Path(each).expanduser() for each in ([path] if isinstance(path, str | os.PathLike) else path)]
@@ -51,16 +57,19 @@ def check(
         models = found.models
         twins = link_variants(models)
         judged = [*models, *twins]
-        context = Context(
-            judged, version, _asked_outputs(judged, outputs), limit, deployed, frozenset(found.strays)
-        )
+        asked, strays = _asked_outputs(judged, outputs), frozenset(found.strays)
+        context = Context(judged, version, asked, limit, deployed, strays, upgrade_from=old)
         findings = _judge([*models, *found.strays], context, twins)
+        old_context = Context(judged, old, asked, limit, deployed, strays)
+        before = _judge([*models, *found.strays], old_context, twins) if old else []
     if models and all(model.obstacle and model.obstacle.kind in ("access", "size") for model in models):
         first = next(finding for finding in findings if finding.code == "unreadable-file")
         raise CasebookError(plain_text(f"{first.file}: {first.message} {first.fix}"))
     reported = {finding.file for finding in findings if finding.severity != "info"}
     models = [*models, *(stray for stray in found.strays if stray.place in reported)]
-    return replace(_result(findings, models, _common_folder(paths), context, ignore, fail_on), twins=twins)
+    brought, cured, unchanged = compare(before, findings) if old else (findings, [], [])
+    result = _result(brought, models, _common_folder(paths), context, ignore, fail_on)
+    return replace(result, twins=twins, upgrade_from=old, cured=cured, unchanged=unchanged)
 
 
 def check_configs(

@@ -47,6 +47,7 @@ class Context:
     limit: int | None = None
     deployed: bool = False
     strays: frozenset[ParsedModel] = frozenset()
+    upgrade_from: Version | None = None
     _per_repository: dict[tuple[int, object], Any] = field(default_factory=dict)
     _loose_ends: dict[ParsedModel, LooseEnds] = field(default_factory=dict)
     _step_keys: dict[ParsedModel, list[StepKeys]] = field(default_factory=dict)

@@ -27,6 +27,7 @@ class Problem:
     tensors: tuple[str, ...] = ()
     steps: tuple[int, ...] = ()
     subsets: tuple[tuple[str, ...], ...] = ()
+    subject: str = ""
 
     def finding(self, rule: Rule, model: ParsedModel, deployed: bool) -> Finding:
         tensors, steps, column = self.tensors, self.steps, None
@@ -49,6 +50,7 @@ class Problem:
             tensors=tensors,
             steps=steps,
             subsets=self.subsets,
+            subject=self.subject,
         )
         if self.usual_in_checkout and not deployed:
             return finding.doubted("this may be a source checkout; with --deployed it counts")

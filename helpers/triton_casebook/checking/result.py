@@ -9,9 +9,9 @@ from typing import Any
 
 from triton_casebook.checking.registry import rules_in
 from triton_casebook.checking.topics import NOT_JUDGED, RUNNING
+from triton_casebook.checking.upgrade import beyond_the_repository
 from triton_casebook.configs.findings import (
     EVERY_RELEASE,
-    SEVERITIES,
     Finding,
     Severity,
     counted,
@@ -21,18 +21,20 @@ from triton_casebook.configs.findings import (
 from triton_casebook.configs.model import ParsedModel
 from triton_casebook.versions import Version, beyond_what_ran
 from triton_casebook.view.cards import Card, ShownAsCard, Table, plain_text
-from triton_casebook.view.conclusion import Conclusion
+from triton_casebook.view.conclusion import Answer, Conclusion, Question, conclude
 
 _MOST_ROWS = 8  # on a card; the rest fold away
 
 
-def doubt_remarks(codes: list[str]) -> list[str]:
-    """Notes are folded away, so those that may be a fault at run time are named.
+def _is_doubt(finding: Finding) -> bool:
+    """Whether it is a note that more knowledge could make a warning or an error."""
+    rule = rules_in().get(finding.code)
+    return finding.severity == "info" and rule is not None and rule.severity != "info"
 
-    Doubts about absent files are not: every source checkout has them.
-    """
-    hazards = joined([code for code in codes if rules_in()[code].topic == RUNNING])
-    return [f"Only a note because it is not certain, but it may be a fault: {hazards}."] if hazards else []
+
+def _may_fail_at_run_time(doubt: Finding) -> bool:
+    """Doubts about absent files do not: every source checkout has them."""
+    return rules_in()[doubt.code].topic == RUNNING
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,6 +50,12 @@ class CheckResult(ShownAsCard):
     deployed: bool = False
     twins: Sequence[ParsedModel] = ()
     """Each default ensemble again, for each ``--model-config-name``, with the steps that it then has."""
+    upgrade_from: Version | None = None
+    """With this, ``findings`` holds only what the move to ``triton`` brings."""
+    cured: list[Finding] = field(default_factory=list)
+    """The findings of ``upgrade_from`` that ``triton`` does not have."""
+    unchanged: list[Finding] = field(default_factory=list)
+    """The findings that both releases have."""
 
     @property
     def errors(self) -> list[Finding]:
@@ -63,7 +71,7 @@ class CheckResult(ShownAsCard):
         codes = {code for code, rule in rules_in().items() if rule.topic == NOT_JUDGED} | {"missing-model"}
         places = {
             (finding.model, finding.file)
-            for finding in (*self.findings, *self.ignored)
+            for finding in (*self.findings, *self.ignored, *self.unchanged)
             if finding.code in codes or (finding.code, finding.severity) == ("unknown-field", "info")
         }
         places -= {
@@ -91,55 +99,92 @@ class CheckResult(ShownAsCard):
             finding = replace(finding, file="/".join(parts or file.parts[-1 if is_folder else -2 :]))
         return finding.place
 
+    @cached_property
+    def questions(self) -> list[Question]:
+        """A tick needs every model judged, nothing ignored, and no note that could be a fault."""
+        questions = []
+        for finding in self.findings:
+            question = finding.question(self.fail_on)
+            if question.answer == "fault" or finding.severity != "info" or self.upgrade_from:
+                questions.append(question)
+        for finding in self.unchanged:
+            if finding.severity != "info":
+                questions.append(finding.answered("suspected", f"{finding.kind} in both releases"))
+        for model in self.unjudged:
+            says = f"'{model.name}' could not be judged in full"
+            questions.append(Question(f"the model '{model.name}'", "not-seen", says))
+        for doubt in self.doubts:
+            answer: Answer = "suspected" if _may_fail_at_run_time(doubt) else "not-seen"
+            questions.append(doubt.answered(answer, "not certain"))
+        questions += [finding.answered("not-seen", "ignored") for finding in self.ignored]
+        if self.models and not questions:
+            questions.append(Question(f"the configs of {counted(len(self.models), 'model')}", "clear"))
+        return questions
+
+    @cached_property
+    def conclusion(self) -> Conclusion:
+        return conclude("", self.questions, otherwise=self.summary)
+
     @property
-    def headline(self) -> str:
-        counts = Counter(finding.severity for finding in self.findings)
+    def summary(self) -> str:
+        """How much was found, in how many models, and for which release."""
+        counts = Counter(finding.kind for finding in self.findings)
         found = ", ".join(
-            counted(counts[name], name.replace("info", "note")) for name in SEVERITIES if counts[name]
+            counted(counts[kind], kind) for kind in ("error", "warning", "note") if counts[kind]
         )
         scope = f"{counted(len(self.models), 'model')} ({counted(len(self.ensembles), 'ensemble')})"
         parts = [f"{found or 'Nothing found'} in {scope}"]
-        if self.triton:
-            parts.append(f"for Triton {self.triton.short}")
+        if self.triton and self.upgrade_from:
+            parts += [
+                f"from Triton {self.upgrade_from.name} to {self.triton.name}",
+                f"{len(self.cured):,} cured",
+            ]
+        elif self.triton:
+            parts.append(f"for Triton {self.triton.name}")
         if self.ignored:
             parts.append(f"{len(self.ignored):,} ignored")
-        unjudged = (
-            f"; {counted(len(self.unjudged), 'model')} could not be judged in full" if self.unjudged else ""
-        )
-        return ", ".join(parts) + unjudged
+        return ", ".join(parts)
 
     @property
-    def conclusion(self) -> Conclusion:
-        """A tick needs every model judged, and no note that more knowledge could make an error."""
-        severities = {finding.severity for finding in self.findings}
-        if severities & set(SEVERITIES[: SEVERITIES.index(self.fail_on) + 1]):
-            return Conclusion("fault", self.headline, 1)
-        if "warning" in severities or self.unjudged:
-            return Conclusion("unsure", self.headline)
-        return Conclusion("plain" if self.doubts or self.ignored else "good", self.headline)
+    def doubts(self) -> list[Finding]:
+        """The notes that more knowledge could make a warning or an error, apart from those of an upgrade."""
+        return list(filter(_is_doubt, self.unchanged if self.upgrade_from else self.findings))
 
     @property
-    def doubts(self) -> list[str]:
-        """The codes of the notes that more knowledge could make a warning or an error."""
-        usual = {code: rule.severity for code, rule in rules_in().items()}
-        notes = dict.fromkeys(finding.code for finding in self.findings if finding.severity == "info")
-        return [code for code in notes if usual.get(code, "info") != "info"]
+    def gaps(self) -> list[str]:
+        """What keeps this from being the whole truth. Notes are folded away, so doubtful ones are named."""
+        hazards = dict.fromkeys(doubt.code for doubt in self.doubts if _may_fail_at_run_time(doubt))
+        gaps = []
+        if hazards:
+            gaps.append(
+                f"Only a note because it is not certain, but it may be a fault: {joined(list(hazards))}."
+            )
+        if self.unjudged:
+            gaps.append(
+                f"Not judged in full: {listed(dict.fromkeys(model.name for model in self.unjudged))}."
+            )
+        return [*gaps, *filter(None, [beyond_what_ran(self.triton)])]
 
     @property
     def remarks(self) -> list[str]:
         """What the headline leaves unsaid."""
-        remarks = doubt_remarks(self.doubts)
-        if self.unjudged:
-            remarks.append(
-                f"Not judged in full: {listed(dict.fromkeys(model.name for model in self.unjudged))}."
-            )
-        return [*remarks, *filter(None, [beyond_what_ran(self.triton)])]
+        remarks = self.gaps
+        if staying := [finding.code for finding in self.unchanged if finding.severity != "info"]:
+            codes = joined(list(dict.fromkeys(staying)))
+            remarks.append(f"In both releases, and listed by a check of either alone: {codes}.")
+        if self.triton and self.upgrade_from:
+            remarks += beyond_the_repository(self.upgrade_from, self.triton)
+        return remarks if self.conclusion.headline == self.summary else [*remarks, f"{self.summary}."]
 
     def to_json(self) -> dict[str, Any]:
         return {
             "findings": [finding.to_json() for finding in self.findings],
             "models": len(self.models),
             "triton": str(self.triton) if self.triton else None,
+            "from": str(self.upgrade_from) if self.upgrade_from else None,
+            "cured": [finding.to_json() for finding in self.cured],
+            "unchanged": [finding.to_json() for finding in self.unchanged],
+            "summary": self.summary,
             "conclusion": self.conclusion.to_json(),
             "unjudged": [model.name for model in self.unjudged],
             "ignored": [finding.to_json() for finding in self.ignored],
@@ -148,8 +193,8 @@ class CheckResult(ShownAsCard):
         }
 
     def _split(self, with_notes: bool) -> tuple[list[Finding], list[Finding]]:
-        """The findings to show, and the notes to fold. A note that fails the check is shown."""
-        if with_notes or self.fail_on == "info":
+        """The findings to show, and the notes to fold. A note that decides the mark is shown."""
+        if with_notes or self.fail_on == "info" or self.upgrade_from:
             return self.findings, []
         notes = [finding for finding in self.findings if finding.severity == "info"]
         return [finding for finding in self.findings if finding.severity != "info"], notes
@@ -162,7 +207,7 @@ class CheckResult(ShownAsCard):
         for finding in findings:
             releases = self._applies_to(finding)
             scope = f" Applies to {releases}." if releases and releases not in finding.message else ""
-            kind = f"{finding.severity.replace('info', 'note')} {finding.code}"
+            kind = f"{finding.kind} {finding.code}"
             rows.append((kind, self.short_place(finding), finding.message + scope, finding.fix))
         return Table(("Finding", "Where", "What", "Fix"), rows)
 
@@ -171,8 +216,11 @@ class CheckResult(ShownAsCard):
         first, rest = shown[:_MOST_ROWS], shown[_MOST_ROWS:]
         details = [(f"{len(rest):,} more", self._table(rest))] if rest else []
         details += [(counted(len(notes), "note"), self._table(notes))] if notes else []
+        if self.cured:
+            rows = [(finding.code, self.short_place(finding), finding.message) for finding in self.cured]
+            details.append((f"{len(rows):,} cured", Table(("Finding", "Where", "What ends"), rows)))
         table = self._table(first) if first else None
-        return Card(self.headline, self.conclusion.tone, self.remarks, table, details)
+        return Card(self.conclusion.headline, self.conclusion.tone, self.remarks, table, details)
 
     def text(self, short: bool = False, notes: bool = False) -> str:
         """One paragraph a finding, in the ``file:line:`` form that editors follow. Notes are only counted."""
@@ -186,12 +234,15 @@ class CheckResult(ShownAsCard):
             ]
             if self.triton is None and (finding.severity != "info" or self._applies_to(finding)):
                 lines.append(f"    applies to: {finding.versions}")
+        for finding in self.cured:
+            place = self.short_place(finding) if short else finding.place
+            lines.append(f"{place}: cured [{finding.code}] {finding.message}")
         if folded:
             kinds = Counter(finding.code for finding in folded).most_common()
             lines.append(
                 f"Notes: {', '.join(f'{count:,} {code}' for code, count in kinds)}. --notes lists them."
             )
-        return "\n".join(map(plain_text, [*lines, *self.remarks, self.headline]))
+        return "\n".join(map(plain_text, [*lines, *self.remarks, self.conclusion.headline]))
 
     def __repr__(self) -> str:
         return self.text(short=True)

@@ -38,6 +38,14 @@ def check(
         ),
     ],
     triton: TritonVersion = None,
+    upgrade_from: Annotated[
+        str | None,
+        typer.Option(
+            "--from",
+            metavar="VERSION",
+            help="The release that you run now. Lists what the move to --triton brings, and what it cures.",
+        ),
+    ] = None,
     outputs: Annotated[
         str | None, typer.Option(metavar="A,B", help="The outputs that your requests ask for.")
     ] = None,
@@ -84,6 +92,7 @@ def check(
     result = ensembles.check(
         selection.paths,
         triton=triton,
+        upgrade_from=upgrade_from,
         outputs=[name.strip() for name in (outputs or "").split(",") if name.strip()],
         limit=limit,
         deployed=deployed,

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
+from triton_casebook.view.conclusion import Answer, Question
+
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 EVERY_RELEASE = "every Triton release examined"
@@ -30,6 +32,8 @@ class Finding:
     tensors: tuple[str, ...] = ()
     steps: tuple[int, ...] = ()
     subsets: tuple[tuple[str, ...], ...] = ()
+    subject: str = ""
+    """What tells it from others of its code in one place, such as the module that is imported."""
 
     @property
     def place(self) -> str:
@@ -39,6 +43,20 @@ class Finding:
     def to_json(self) -> dict[str, Any]:
         lists = {"tensors": list(self.tensors), "steps": list(self.steps)}
         return {**asdict(self), **lists, "subsets": [list(subset) for subset in self.subsets]}
+
+    @property
+    def kind(self) -> str:
+        """The severity as it is shown."""
+        return self.severity.replace("info", "note")
+
+    def question(self, fail_on: Severity = "error") -> Question:
+        """A fault at or above ``fail_on``, and below it a suspicion. Plain notes are better not asked."""
+        is_fault = SEVERITIES.index(self.severity) <= SEVERITIES.index(fail_on)
+        return self.answered("fault" if is_fault else "suspected")
+
+    def answered(self, answer: Answer, how: str = "") -> Question:
+        says = f"{self.code} in '{self.model}' ({how or self.kind})"
+        return Question(f"{self.code} in '{self.model}'", answer, says)
 
     def doubted(self, reason: str) -> "Finding":
         """The same finding as ``info``, because ``reason`` keeps it from being certain."""

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from triton_casebook.errors import CasebookError
-from triton_casebook.versions import NEWEST_RUN, RELEASE_CHANGES, Version
+from triton_casebook.versions import NEWEST_WHEEL, RELEASE_CHANGES, Version
 
 MIB = 2**20
 DOCKER_SHM_BYTES = 64 * MIB
@@ -35,7 +35,7 @@ class PoolFlags:
     @classmethod
     def default(cls, triton: str | Version | None = None) -> "PoolFlags":
         """What that release uses when it is given neither flag."""
-        size = MIB if RELEASE_CHANGES["small-shm-pools"].holds_in(triton or NEWEST_RUN) else 64 * MIB
+        size = MIB if RELEASE_CHANGES["small-shm-pools"].holds_in(triton or NEWEST_WHEEL) else 64 * MIB
         return cls(size, size)
 
     @property

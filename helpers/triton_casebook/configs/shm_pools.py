@@ -19,9 +19,9 @@ from triton_casebook.configs.shm_growth import (
 from triton_casebook.configs.tensors import static_spec, type_name
 from triton_casebook.configs.wire import TensorSpec
 from triton_casebook.errors import CasebookError
-from triton_casebook.versions import NEWEST_RUN, Version, beyond_what_ran, parse_version
+from triton_casebook.versions import NEWEST_WHEEL, Version, beyond_what_ran, parse_version
 from triton_casebook.view.cards import Card, ShownAsCard, Table
-from triton_casebook.view.conclusion import Conclusion
+from triton_casebook.view.conclusion import Conclusion, Question, conclude
 
 _MARGIN = 1.1
 _PYTHON_BACKENDS = ("python", "vllm")  # vLLM's backend is a Python model
@@ -109,22 +109,41 @@ class ShmNeed(ShownAsCard):
         )
 
     @property
-    def conclusion(self) -> Conclusion:
-        mount = f"/dev/shm of {mebibytes(self.shm_bytes)}"
+    def questions(self) -> list[Question]:
         if not self.models:
-            return Conclusion("plain", "No Python model was found, and only those have pools in /dev/shm")
+            return []
+        mount, about = f"a /dev/shm of {mebibytes(self.shm_bytes)}", "room in /dev/shm"
+
+        def taken(stage: str) -> str:
+            most = max(self.models, key=lambda pools: getattr(pools, stage))
+            return f"{mebibytes(getattr(self, stage))}, most of it in '{most.model}'"
+
         if self.at_load > self.shm_bytes:
-            return Conclusion("fault", f"Loading takes {mebibytes(self.at_load)}, more than a {mount}", 1)
-        if self.full_batch > self.shm_bytes:
-            needs = mebibytes(self.full_batch)
-            return Conclusion("fault", f"Full batches take {needs}, more than a {mount}", 1)
-        can_grow = self.worst > self.at_load
-        if can_grow and _MARGIN * self.worst > self.shm_bytes:
-            needs = f"about {mebibytes(self.worst)}"
-            return Conclusion("unsure", f"Batches of mixed sizes can take {needs}: a {mount} is not safe")
-        if self.unknown:
-            return Conclusion("unsure", f"The configs do not say whether a {mount} is enough")
-        return Conclusion("good", f"The declared tensors take up to {mebibytes(self.worst)} of a {mount}")
+            room = Question(about, "fault", f"Loading takes {taken('at_load')}: more than {mount}")
+        elif self.full_batch > self.shm_bytes:
+            room = Question(about, "fault", f"Full batches take {taken('full_batch')}: more than {mount}")
+        elif self.worst > self.at_load and _MARGIN * self.worst > self.shm_bytes:
+            says = f"Batches of mixed sizes can take about {taken('worst')}: {mount} is not safe"
+            room = Question(about, "suspected", says)
+        else:
+            room = Question(about, "clear")
+        return [
+            room,
+            *(
+                Question(
+                    about, "not-seen", f"The config of '{each.model}' does not say whether {mount} is enough"
+                )
+                for each in self.models
+                if each.unknown
+            ),
+        ]
+
+    @property
+    def conclusion(self) -> Conclusion:
+        worst, mount = mebibytes(self.worst), mebibytes(self.shm_bytes)
+        fits = f"The declared tensors take up to {worst} of a /dev/shm of {mount}"
+        none = "No Python model was found, and only those have pools in /dev/shm"
+        return conclude("", self.questions, otherwise=fits if self.models else none)
 
     def to_json(self) -> dict[str, Any]:
         sizes = ("at_load", "full_batch", "rising", "worst")
@@ -177,9 +196,9 @@ def shm_needed(
     known = {key for model in served for tensor in _tensors(model) for key in _keys(model, tensor)}
     if strays := sorted(set(shapes) - known):
         raise CasebookError(f"No Python model there has a tensor {strays[0]!r}. Check the names in shapes.")
-    release = parse_version(triton or NEWEST_RUN)
+    release = parse_version(triton or NEWEST_WHEEL)
     notes = [
-        f"For Triton {release.short}, with pools that start at {mebibytes(flags.start)} and grow in steps of "
+        f"For Triton {release.name}, with pools that start at {mebibytes(flags.start)} and grow in steps of "
         f"{mebibytes(flags.growth)}. Regions that clients register come on top."
     ]
     notes += filter(None, [beyond_what_ran(triton)])

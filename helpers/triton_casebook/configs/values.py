@@ -44,7 +44,7 @@ def _fields(block: Block, schema: Descriptor) -> dict[str, Any]:
         items = [_value(item, declared) for item in entry.items]
         if inner and inner.GetOptions().map_entry:
             values.setdefault(entry.name, {}).update((item["key"], item["value"]) for item in items)
-        elif _is_repeated(declared):
+        elif declared.is_repeated:
             values.setdefault(entry.name, []).extend(items)
         else:
             choice = declared.containing_oneof or declared
@@ -53,12 +53,6 @@ def _fields(block: Block, schema: Descriptor) -> dict[str, Any]:
             choices.add(choice.name)
             values[entry.name] = items[0]
     return values
-
-
-def _is_repeated(declared: FieldDescriptor) -> bool:
-    if hasattr(declared, "is_repeated"):  # an older protobuf has only ``label``
-        return bool(declared.is_repeated)
-    return bool(declared.label == FieldDescriptor.LABEL_REPEATED)
 
 
 def _value(item: Scalar | Block, declared: FieldDescriptor) -> Any:

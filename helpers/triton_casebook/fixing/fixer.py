@@ -1,60 +1,53 @@
 """``fix``: write a corrected copy of a repository, and say what changed and what could not be cured."""
 
 import os
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from triton_casebook.checking.checker import CheckResult, check
-from triton_casebook.checking.result import doubt_remarks
-from triton_casebook.configs.findings import Finding, counted, listed
+from triton_casebook.configs.findings import Finding, joined
 from triton_casebook.fixing.copying import Copy
 from triton_casebook.fixing.plan import Change, Plan
 from triton_casebook.privacy import scrub
 from triton_casebook.versions import Version
 from triton_casebook.view.cards import Card, ShownAsCard, Table, plain_text
-from triton_casebook.view.conclusion import Conclusion
+from triton_casebook.view.conclusion import Conclusion, Question, conclude
 
 __all__ = ["Change", "FixResult", "fix", "preview_fix"]
 
 
 @dataclass(frozen=True, repr=False)
 class FixResult(ShownAsCard):
-    """``unfixed`` holds the errors and warnings that ``check`` still finds in ``out``, each saying why.
-
-    ``unjudged`` names the models of the copy that ``check`` could not judge in full.
-    """
+    """``unfixed`` holds the errors and warnings that ``check`` still finds in ``out``, each saying why."""
 
     changes: list[Change]
     unfixed: list[Finding]
     diff: str
     out: Path
-    unjudged: list[str] = field(default_factory=list)
-    ignored: list[Finding] = field(default_factory=list)
-    """What a comment in a config asks to leave alone."""
-    doubts: list[str] = field(default_factory=list)
-    """The codes of the notes that are left, and that more knowledge could make a warning or an error."""
+    checked: CheckResult
+    """What ``check`` says of the copy."""
 
     @property
-    def headline(self) -> str:
-        left = (
-            f"{counted(len(self.unfixed), 'finding')} not cured"
-            if self.unfixed
-            else "no error or warning left"
-        )
-        if self.ignored:
-            left += f", {len(self.ignored):,} ignored"
-        if self.unjudged:
-            left += f"; {counted(len(self.unjudged), 'model')} could not be judged in full"
-        return f"{counted(len(self.changes), 'change')} in the copy, {left}"
+    def unjudged(self) -> list[str]:
+        """The models of the copy that ``check`` could not judge in full."""
+        return list(dict.fromkeys(model.name for model in self.checked.unjudged))
+
+    @property
+    def ignored(self) -> list[Finding]:
+        """What a comment in a config asks to leave alone."""
+        return self.checked.ignored
+
+    @property
+    def questions(self) -> list[Question]:
+        left = [finding.answered("fault", "not cured") for finding in self.unfixed]
+        return [*left, *(question for question in self.checked.questions if question.answer != "fault")]
 
     @property
     def conclusion(self) -> Conclusion:
-        if self.unfixed:
-            return Conclusion("fault", self.headline, 1)
-        if self.unjudged:
-            return Conclusion("unsure", self.headline)
-        return Conclusion("plain" if self.ignored or self.doubts else "good", self.headline)
+        cured = dict.fromkeys(f"{change.code} in '{change.model}'" for change in self.changes)
+        subject = f"Cured {joined(list(cured), 2)}" if cured else "No change"
+        return conclude(f"{subject}. The copy", self.questions, otherwise="no error or warning left")
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -67,23 +60,19 @@ class FixResult(ShownAsCard):
             "conclusion": self.conclusion.to_json(),
         }
 
-    def _remarks(self) -> list[str]:
-        unjudged = [f"Not judged in full: {listed(self.unjudged)}."] if self.unjudged else []
-        return [*doubt_remarks(self.doubts), *unjudged]
-
     def card(self) -> Card:
         rows = [(f"cured {change.code}", change.model, change.description) for change in self.changes]
         rows += [(f"not cured: {f.code}", f.model, f"{f.message} {f.fix}") for f in self.unfixed]
         table = Table(("Finding", "Model", "What"), rows) if rows else None
         details = [("Diff", scrub(self.diff))] if self.diff else []
-        return Card(self.headline, self.conclusion.tone, self._remarks(), table, details)
+        return Card(self.conclusion.headline, self.conclusion.tone, self.checked.gaps, table, details)
 
     def text(self) -> str:
         lines = self.diff.replace("\t", "    ").replace("\r\n", "\n").split("\n") if self.diff else []
         lines += [f"{change.file}: cured [{change.code}] {change.description}" for change in self.changes]
         for finding in self.unfixed:
             lines += [f"{finding.place}: not cured [{finding.code}] {finding.message}", f"    {finding.fix}"]
-        lines += [*self._remarks(), f"{self.headline}: {self.out}"]
+        lines += [*self.checked.gaps, f"Wrote {self.out}", self.conclusion.headline]
         return "\n".join(plain_text(line).rstrip() for line in lines)
 
 
@@ -103,10 +92,9 @@ def fix(
     plan = Plan.of(found, Copy.of(path, found.models))
     plan.copy.refuse_unsafe(out)
     plan.copy.write(out, plan.new)
-    after = check(out, triton=triton, deployed=deployed)
+    after = check(out, triton=triton, deployed=deployed, fail_on="warning")
     unfixed = [replace(f, fix=plan.why_left(f)) for f in after.findings if f.severity != "info"]
-    unjudged = list(dict.fromkeys(model.name for model in after.unjudged))
-    return FixResult(plan.changes, unfixed, plan.diff(), out, unjudged, after.ignored, after.doubts)
+    return FixResult(plan.changes, unfixed, plan.diff(), out, after)
 
 
 def preview_fix(result: CheckResult) -> str:

@@ -105,9 +105,10 @@ def _title(result: CheckResult, model: ParsedModel, unjudged_steps: list[str]) -
         return f"{model.name} is not judged in full: too little is known of {joined(unjudged_steps, 3)}"
     if ignored := _serious(ignored):
         return f"{model.name} has only what is ignored, {_summary(ignored)}"
-    conclusion = replace(result, findings=_findings(result, models), models=models, ignored=[]).conclusion
-    if conclusion.tone != "good":
-        return f"{model.name} with its steps: {conclusion.headline}"
+    unchanged = [finding for finding in result.unchanged if (finding.model, finding.file) in files]
+    part = replace(result, findings=_findings(result, models), models=models, ignored=[], unchanged=unchanged)
+    if part.conclusion.tone != "good":
+        return f"{model.name} with its steps: {part.conclusion.headline}"
     return f"{model.name} has no error or warning in its configs"
 
 

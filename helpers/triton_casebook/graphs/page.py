@@ -73,6 +73,10 @@ def write_diagnosis(
     extras = [extra for extra in extras if extra is not None]
     by_severity = sorted(result.findings, key=lambda finding: SEVERITIES.index(finding.severity))
     sections = _model_sections(result, by_severity[:MOST_FINDINGS])
+    if result.cured:
+        rows = [(each.code, result.short_place(each), each.message) for each in result.cured[:MOST_FINDINGS]]
+        table = Table(("Finding", "Where", "What ends"), rows)
+        sections.append(_Section(len(sections), "What the upgrade cures", f"{len(result.cured):,}", [table]))
     if diff:
         sections.append(_Section(len(sections), "What fix changes", "", [Diff(diff)]))
 

@@ -27,9 +27,15 @@ def annotations(result: CheckResult) -> str:
         lines.append(f"::{_COMMANDS[finding.severity]} {stated}::{message}")
     # The runner also obeys an older form of command, anywhere in a line.
     lines += [
-        plain_text(line).replace("##[", "## [") for line in (*result.remarks, result.conclusion.headline)
+        plain_text(line).replace("##[", "## [") for line in (*log_lines(result), result.conclusion.headline)
     ]
     return "\n".join(lines)
+
+
+def log_lines(result: CheckResult) -> list[str]:
+    """What is cured needs no mark on the code, so it goes to the log with the remarks."""
+    cured = [f"Cured: {finding.code} in '{finding.model}'. {finding.message}" for finding in result.cured]
+    return [*cured, *result.remarks]
 
 
 def full_message(finding: Finding, result: CheckResult) -> str:

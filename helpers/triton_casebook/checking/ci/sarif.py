@@ -1,16 +1,18 @@
 """Findings as a SARIF 2.1.0 log, for code scanning and for editors."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from triton_casebook.bundled import own_version
-from triton_casebook.checking.ci.github import full_message
+from triton_casebook.checking.ci.github import full_message, log_lines
 from triton_casebook.checking.ci.places import checkout_root, in_checkout
 from triton_casebook.checking.registry import Rule, rules_in
 from triton_casebook.checking.result import CheckResult
 from triton_casebook.configs.findings import Finding
+from triton_casebook.view.text import plain_lines
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LEVELS = {"error": "error", "warning": "warning", "info": "note"}
@@ -34,7 +36,9 @@ def sarif(result: CheckResult) -> dict[str, Any]:
     invocation = {
         "executionSuccessful": True,
         "exitCode": result.conclusion.exit_status,
-        "toolExecutionNotifications": [{"level": "note", "message": _text(line)} for line in result.remarks],
+        "toolExecutionNotifications": [
+            {"level": "note", "message": _text(line)} for line in log_lines(result)
+        ],
     }
     driver = {
         "name": "triton-casebook",
@@ -46,13 +50,17 @@ def sarif(result: CheckResult) -> dict[str, Any]:
         "invocations": [invocation],
         "columnKind": "unicodeCodePoints",
         "results": results,
-        "properties": {"conclusion": result.conclusion.to_json(), "ignored": len(result.ignored)},
+        "properties": {
+            "conclusion": result.conclusion.to_json(),
+            "ignored": len(result.ignored),
+            "cured": len(result.cured),
+        },
     }
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
 def _rule(rule: Rule) -> dict[str, Any]:
-    page = _text(rule.page)["text"]
+    page = _braces_doubled(rule.page)
     return {
         "id": rule.code,
         "shortDescription": _text(rule.summary),
@@ -76,5 +84,10 @@ def _location(finding: Finding, root: Path) -> dict[str, Any]:
 
 
 def _text(text: str) -> dict[str, str]:
-    """In SARIF, a single brace begins a placeholder."""
-    return {"text": text.replace("{", "{{").replace("}", "}}")}
+    """In a SARIF message, ``[text](target)`` is a link, unless its brackets are escaped."""
+    return {"text": re.sub(r"[][\\]", r"\\\g<0>", _braces_doubled(plain_lines(text)))}
+
+
+def _braces_doubled(text: str) -> str:
+    """A single brace begins a placeholder."""
+    return text.replace("{", "{{").replace("}", "}}")

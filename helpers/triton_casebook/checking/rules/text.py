@@ -16,8 +16,8 @@ from triton_casebook.configs.syntax import Block
 from triton_casebook.configs.words import UnknownWord
 from triton_casebook.versions import (
     CONFIG_WORDS_SINCE,
-    NEWEST_RUN,
     NEWEST_SCHEMA,
+    NEWEST_WHEEL,
     parse_version,
 )
 
@@ -113,7 +113,7 @@ def newer_field(model: ParsedModel, context: Context) -> Iterator[Problem]:
     """A field or a value came after the release given with `--triton`, which therefore refuses the config.
     Without `--triton`, a word that came after Triton 2.51 is info, or with `--deployed` a warning.
     """
-    source, release = model.source, context.triton or NEWEST_RUN
+    source, release = model.source, context.triton or NEWEST_WHEEL
     suspects = context.once_per_repository(model, _words_too_new)
     if source is None or not any(word in source.text for word in suspects):
         return
@@ -130,7 +130,7 @@ def newer_field(model: ParsedModel, context: Context) -> Iterator[Problem]:
 
 
 def _words_too_new(_: list[ParsedModel], context: Context) -> set[str]:
-    release = context.triton or NEWEST_RUN
+    release = context.triton or NEWEST_WHEEL
     return {word.partition(".")[2] for word, since in _SINCE.items() if since > release}
 
 
