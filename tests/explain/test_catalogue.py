@@ -83,7 +83,7 @@ def test_no_cue_is_in_the_lines_that_fill_a_verbose_log():
 
 def test_releases_come_from_the_one_table():
     for entry in ENTRIES.values():
-        keys = [*entry.by_release, *(c.releases for c in entry.fix if not isinstance(c, str) and c.releases)]
+        keys = [*entry.by_release, *(c.releases for c in entry.causes if c.releases)]
         assert set(keys) <= {*KNOWN_FAULTS, *RELEASE_CHANGES}
 
 

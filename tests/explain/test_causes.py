@@ -6,7 +6,8 @@ from triton_casebook.explain.entry import Cause, Entry
 from triton_casebook.versions import Version
 
 CAUSES = [Cause("a", "", "", ""), Cause("b", "", "", ""), Cause("new", "", "", "", "client-shm-flag")]
-ENTRY = Entry("any", ["any"], "something", CAUSES, "any")
+ANY = dict.fromkeys(["code", "topic", "area", "kind", "example", "source"], "any")
+ENTRY = Entry(**ANY, means="something", causes=CAUSES)
 
 
 @pytest.mark.parametrize(
@@ -27,4 +28,4 @@ def test_the_text_orders_the_causes_and_never_leaves_none(values, release, names
     [("it is so", {}, True), ("it is so", {"unsure": True}, False), ("it is probably so", {}, False)],
 )
 def test_a_hedged_reading_is_not_certain(means, values, certain):
-    assert Entry("any", ["any"], means, "mend it.", "any").advice(values, None).certain is certain
+    assert Entry(**ANY, means=means, fix="mend it.").advice(values, None).certain is certain

@@ -13,7 +13,7 @@ import pytest
 from support import cli, cli_json
 from triton_casebook.errors import CasebookError
 from triton_casebook.explain import explain, source
-from triton_casebook.explain.catalogue import ENTRIES, TOPIC_OF
+from triton_casebook.explain.catalogue import ENTRIES
 from triton_casebook.servers import Models
 from triton_casebook.sizes import is_size_refusal
 from triton_casebook.sizes.refusals import ONLY_SUSPECTED
@@ -194,7 +194,7 @@ def test_the_newer_cases():
 
 def test_the_size_cases_and_explain_recognise_the_same_refusals():
     for code, entry in ENTRIES.items():
-        assert is_size_refusal(entry.example) == (TOPIC_OF[code] == "sizes" and code not in ONLY_SUSPECTED)
+        assert is_size_refusal(entry.example) == (entry.topic == "sizes" and code not in ONLY_SUSPECTED)
 
 
 @pytest.mark.parametrize(
@@ -212,7 +212,7 @@ def test_causes_are_filtered_by_release(release, causes):
     ):
         assert [each.name for each in result.diagnoses[0].candidates] == causes
         assert ("upgrade" in result.diagnoses[0].advice) == (release == "23.04")
-        assert any("newer than any" in note for note in result.notes) == (release == "2.60")
+        assert any("releases that we ran" in note for note in result.notes) == (release == "2.60")
 
 
 @pytest.mark.parametrize(

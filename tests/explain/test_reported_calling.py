@@ -7,8 +7,8 @@ import re
 import pytest
 
 from triton_casebook.explain import explain
-from triton_casebook.explain.readers import fits
-from triton_casebook.explain.shape_advice import compare
+from triton_casebook.explain.near import fits
+from triton_casebook.explain.readers.shapes import compare
 
 SITE = '  File "/usr/lib/python3/site-packages'
 SHAPE = "unexpected shape for input 'x' for model 'a'. Expected {}, got {}".format

@@ -1,19 +1,19 @@
 """One record of the catalogue: how an error is worded, what it means and what to do."""
 
+import importlib
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Literal, NamedTuple
 
+from triton_casebook.explain.near import Values, around, by_words, preceded_by
 from triton_casebook.explain.results import Candidate
+from triton_casebook.sizes.refusals import WORDINGS
 from triton_casebook.versions import KNOWN_FAULTS, RELEASE_CHANGES, Version
 from triton_casebook.wording import LONGEST_REST, NAME_FIELDS, Hit, Wording
 
-Values = dict[str, Any]
-"""What a message says: the fields of its pattern, and whatever its entry's ``read`` adds."""
-Evidence = Literal["live", "source", "report", "recalled"]
 EVERYDAY = "09_everyday_errors"
 _HEDGE = re.compile(r"\b(?:most likely|most often|probably|usually|perhaps)\b", re.IGNORECASE)
 _QUOTED_END = 150  # characters
@@ -44,6 +44,8 @@ class Cause(NamedTuple):
     releases: str = ""
     """A key of ``KNOWN_FAULTS`` or ``RELEASE_CHANGES``. The cause is left out for other releases."""
     notebook: str = ""
+    rules: Sequence[str] = ()
+    """The findings of ``check`` that make it possible. With none of them in a repository, it is ruled out."""
 
 
 class Advice(NamedTuple):
@@ -53,52 +55,98 @@ class Advice(NamedTuple):
     remarks: list[str]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, kw_only=True)
 class Entry:
-    """``says`` holds patterns in the dialect of ``wording``. The texts are templates: see ``filled``."""
+    """An ``[[entry]]`` of the catalogue. Its texts are templates: see ``filled``."""
 
     code: str
-    says: Sequence[str | Wording]
-    means: str
-    fix: str | Sequence[Cause]
-    """The next step; or the causes, likeliest first, where the text cannot tell them apart."""
-    example: str
-    evidence: Evidence = "source"
+    topic: str
+    area: str
+    kind: str
+    """That of its area, in ``catalogue/index.toml``."""
     role: Role = CAUSE
-    setting: str = ""
-    """The config field to point at. ``tensor.dims`` means ``dims`` of the tensor that the message names."""
-    read: Callable[[Hit], Values | None] | None = None
-    """More values from the text around a match, or ``None`` if it is not this error after all.
+    family: str = "other"
 
-    The value ``first`` names the cause that the text points to, and ``only`` is a tuple of those it leaves.
-    ``unsure`` says that this wording does not prove the cause, and ``setting`` overrides the entry's.
-    """
+    says: Sequence[str] = ()
+    """Patterns, in the dialect of ``wording``."""
+    wordings_of: str = ""
+    """In place of ``says``: a key of ``sizes.refusals.WORDINGS``, which the size cases go by too."""
+    example: str
+    source: str
+
+    means: str = ""
+    fix: str = ""
+    causes: Sequence[Cause] = ()
+    """``[[entry.cause]]``, likeliest first: in place of ``fix``, where the text cannot tell them apart."""
     by_release: Mapping[str, str] = field(default_factory=dict)
     """Remarks that hold only in some releases, by key of ``KNOWN_FAULTS`` or ``RELEASE_CHANGES``."""
+    setting: str = ""
+    """The config field to point at. ``tensor.dims`` means ``dims`` of the tensor that the message names."""
+    notebook: str = EVERYDAY
+
+    rules: Sequence[str] = ()
+    """The findings of ``check`` that may lie behind it, in a model that did load."""
     replaces: Sequence[str] = ()
     """The codes of entries that match the same message, and say less about it."""
-    family: str = "other"
-    notebook: str = EVERYDAY
+    wraps: bool = False
+    """It passes on another error, as a crash does, so even a broad one beside it says more."""
+    last_resort: bool = False
+    """Any other broad entry of its area says more."""
+    consequence_of: Literal["anything", "load", "worker"] = "anything"
+    """``load``: only of what can keep a model from loading. ``worker``: also of a nameless error above."""
     distinct: Sequence[str] = ("name", "other", "path")
     """Messages that agree in their model and in these values are repeats of one error."""
-    advise: Callable[[Values, Version | None], Advice] | None = None
-    """For the few entries whose advice cannot be written as templates."""
+
+    only_near: str = ""
+    unless_near: str = ""
+    """The words mean this error only with, or only without, this regular expression near them."""
+    when: Sequence[Values] = ()
+    """``[[entry.when]]``: the first whose ``near`` is near gives its other keys as values.
+
+    The value ``first`` names the cause that the text points to, and ``only`` lists those that it leaves.
+    ``unsure`` says that this wording does not prove the cause, and ``setting`` overrides the entry's.
+    """
+    lines: int = 0
+    """Near is on the message's line, or so many lines from it."""
+    preceded_by: str = ""
+    """A regular expression whose named groups are values that come before the telling words."""
+    reader: str = ""
+    """A function in ``readers/``. It gives a hit's values, or ``None`` if it is another error."""
+    adviser: str = ""
+    """A function in ``readers/``, for the few entries whose ``Advice`` cannot be written as templates."""
 
     @cached_property
     def wordings(self) -> list[Wording]:
-        return [each if isinstance(each, Wording) else Wording(each) for each in self.says]
+        return WORDINGS[self.wordings_of] if self.wordings_of else [Wording(each) for each in self.says]
+
+    @property
+    def evidence(self) -> str:
+        return self.source
 
     def values(self, hit: Hit) -> Values | None:
-        more = self.read(hit) if self.read else {}
-        if more is None:
+        more = self._read(hit)
+        if more is None or more.get("code", self.code) != self.code:  # entries may share a reader
             return None
         whole = {name: text for name, text in hit.fields.items() if not _is_cut_off(name, text, hit)}
         if "rest" in whole:
             whole["rest"] = _with_its_end(whole["rest"], hit)
         return {name: _bare(name, text) for name, text in whole.items()} | more
 
+    def _read(self, hit: Hit) -> Values | None:
+        if self.only_near and not re.search(self.only_near, around(hit, self.lines)):
+            return None
+        if self.unless_near and re.search(self.unless_near, around(hit, self.lines)):
+            return None
+        values = _function(self.reader)(hit) if self.reader else {}
+        if values is not None and self.preceded_by:
+            values = preceded_by(self.preceded_by)(hit) | values
+        if values is not None and self.when:
+            values = by_words({each["near"]: each for each in self.when}, self.lines)(hit) | values
+        return values
+
     def advice(self, values: Values, release: Version | None) -> Advice:
-        advice = self.advise(values, release) if self.advise else self._from_templates(values, release)
+        advise = _function(self.adviser) if self.adviser else Entry._from_templates
+        advice = advise(self, values, release)
         remarks = [
             filled(text, values) if release else f"In {release_range(key)}: {filled(text, values)}"
             for key, text in self.by_release.items()
@@ -108,7 +156,7 @@ class Entry:
 
     def _from_templates(self, values: Values, release: Version | None) -> Advice:
         summary = _sentence(filled(self.means, values))
-        if isinstance(self.fix, str):
+        if not self.causes:
             only = Candidate(self.code, summary, "", filled(self.fix, values), self.notebook)
             is_proved = self.role == CAUSE and not values.get("unsure") and not _HEDGE.search(summary)
             return Advice(summary, [only], is_proved or self.family != "other", [])
@@ -121,17 +169,15 @@ class Entry:
                 filled(cause.change, values),
                 cause.notebook or self.notebook,
             )
-            for cause in _likeliest_first(self.fix, values, release)
+            for cause in _likeliest_first(self.causes, values, release)
         ]
         return Advice(summary, candidates, self.family != "other", [])
 
 
-class Topic(NamedTuple):
-    """One module of the catalogue. Its docstring is its title."""
-
-    name: str
-    title: str
-    entries: Sequence[Entry]
+@cache
+def _function(name: str) -> Any:
+    module, _, function = name.partition(".")
+    return getattr(importlib.import_module(f"triton_casebook.explain.readers.{module}"), function)
 
 
 def _likeliest_first(causes: Sequence[Cause], values: Values, release: Version | None) -> list[Cause]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from triton_casebook.explain.exception_advice import step_by_words
+from triton_casebook.explain.readers.exceptions import step_by_words
 
 _BY_STATUS = {
     r"triton error \[cuda\]|working triton installation|triton\.(?:runtime|compiler|language)": (

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from triton_casebook.explain.catalogue import TOPIC_OF
-from triton_casebook.explain.entry import BROAD, NOISE, Values
+from triton_casebook.explain.entry import BROAD, NOISE
 from triton_casebook.explain.hints import hints
+from triton_casebook.explain.near import Values
 from triton_casebook.explain.results import Diagnosis, Explanation
 from triton_casebook.explain.roots import roots, unexplained
 from triton_casebook.explain.source import Source
@@ -18,8 +18,6 @@ from triton_casebook.versions import Version, beyond_what_ran, parse_version
 if TYPE_CHECKING:
     from triton_casebook.explain.repository import ConfigEvidence
 
-_REQUEST_TOPICS = ("requests", "request-data")
-_MODEL_TOPICS = ("python", "onnx", "pytorch", "tensorflow", "other-backends")
 _MEND_WARMUP = (
     "no client sent this: it happened while the model loaded. Make the sample in model_warmup match the "
     "model's inputs; if there is none, make the config's tensors match the model's file."
@@ -126,7 +124,7 @@ def _advised(tally: Tally, values: Values, release: Version | None) -> Diagnosis
         sizes=dict(sorted(tally.sizes.items())),
         model=tally.owner.model or None,
         remarks=remarks,
-        topic=TOPIC_OF[entry.code],
+        topic=entry.topic,
         place=_place(tally),
         evidence=entry.evidence,
     )
@@ -147,7 +145,7 @@ def _with_system_reason(diagnosis: Diagnosis, tally: Tally) -> Diagnosis:
 
 
 def _is_a_warmup(tally: Tally) -> bool:
-    return TOPIC_OF[tally.entry.code] in _REQUEST_TOPICS and tally.owner.is_loading
+    return tally.entry.kind == "request" and tally.owner.is_loading
 
 
 def _remarks(tally: Tally) -> Iterator[str]:
@@ -156,7 +154,7 @@ def _remarks(tally: Tally) -> Iterator[str]:
             f'This is a guess: no known message matches in full, and only the words "{tally.resembles}" '
             "agree."
         )
-    is_a_bad_request = TOPIC_OF[tally.entry.code] in _REQUEST_TOPICS
+    is_a_bad_request = tally.entry.kind == "request"
     is_from_code = tally.frame or "Error when running inference" in tally.example
     if is_a_bad_request and is_from_code and not tally.owner.is_loading:
         yield (
@@ -168,7 +166,7 @@ def _remarks(tally: Tally) -> Iterator[str]:
             "That request came from the ensemble, not from your client. Look first at the step that "
             "writes this tensor: what it really returns may differ from its config."
         )
-    is_the_models = tally.entry.role == BROAD and TOPIC_OF[tally.entry.code].startswith(_MODEL_TOPICS)
+    is_the_models = tally.entry.role == BROAD and tally.entry.kind == "framework"
     if is_the_models and re.search(r"Thread \[\d+\] had error", tally.example):
         yield (
             "perf_analyzer sent this request, and its data is random unless you give --input-data. See first "

@@ -12,8 +12,7 @@ from triton_casebook.checking.ci.ignoring import with_ignored
 from triton_casebook.configs.findings import Finding
 from triton_casebook.configs.model import ParsedModel
 from triton_casebook.configs.wire import TensorSpec, decode_size, largest_batch
-from triton_casebook.explain.catalogue import ENTRIES
-from triton_casebook.explain.entry import CONSEQUENCE
+from triton_casebook.explain.entry import CONSEQUENCE, Entry
 from triton_casebook.explain.places import located
 from triton_casebook.explain.results import Decoded, Diagnosis
 from triton_casebook.explain.tally import Tally
@@ -21,22 +20,6 @@ from triton_casebook.versions import Version
 
 _MOST_LINES = 8
 _TYPE_NAMES = {number: name.removeprefix("TYPE_") for name, number in DataType.items()}
-# The findings of ``check`` that make each cause possible.
-_CAUSES = {
-    "join-race": ("join-race",),
-    "output-subset": ("output-subset", "nested-output-subset"),
-    "optional-input": ("optional-feeds-required",),
-}
-# The findings of ``check`` that may lie behind an error of a model that did load.
-_HAZARDS = {
-    "bls-not-ready": ("bls-missing-model",),
-    "deadline": ("bls-cycle", "bls-rate-limit", "sequence-slots"),
-    "decoupled-returns": ("decoupled-returns",),
-    "out-of-order": ("shuffled-responses",),
-    "sequence-start": ("sequence-idle",),
-    "shm-pool-full": ("shm-pools", "unbounded-stream"),
-    "tensor-is-none": ("misspelt-tensor",),
-}
 # The hops that carry each layout of a message.
 _CARRIERS = {
     "backend-response": ("backend-internal",),
@@ -53,42 +36,43 @@ class ConfigEvidence:
         self._checked = with_ignored(check(path, triton=release))  # a hazard that is ignored is still there
 
     def narrow(self, diagnosis: Diagnosis, tally: Tally) -> Diagnosis:
-        if diagnosis.family == "size" and tally.entry.advise:
+        if diagnosis.family == "size" and tally.entry.adviser:
             return self._decode(diagnosis)
         if diagnosis.family == "deadlock":
-            return self._rule_out(diagnosis)
+            return self._rule_out(diagnosis, tally.entry)
         if tally.entry.role == CONSEQUENCE or tally.owner.is_loading or tally.setting == "config":
             models = self._named(diagnosis.model) if diagnosis.model else self._checked.models
             errors = [finding for finding in self._findings(models) if finding.severity == "error"]
             diagnosis = replace(diagnosis, in_repository=self._with_fixes(_named_first(errors, diagnosis)))
-        elif codes := _HAZARDS.get(diagnosis.code):
+        elif codes := tally.entry.rules:
             models = self._named(diagnosis.model or "") or self._checked.models
             hazards = [finding for finding in self._findings(models) if finding.code in codes]
             diagnosis = replace(diagnosis, in_repository=self._with_fixes(hazards))
         return located(diagnosis, tally, self._checked.models)
 
-    def _rule_out(self, diagnosis: Diagnosis) -> Diagnosis:
+    def _rule_out(self, diagnosis: Diagnosis, entry: Entry) -> Diagnosis:
         models = self._named(diagnosis.model) if diagnosis.model else self._checked.ensembles
         if not any(model.readable for model in models):
             missing = f"no readable config of {diagnosis.model!r}" if diagnosis.model else "no ensemble"
             return replace(diagnosis, in_repository=[f"there is {missing}, so nothing is ruled out."])
         findings = self._findings(models)
         errors = [finding for finding in findings if finding.severity == "error"]
-        if isinstance(ENTRIES[diagnosis.code].fix, str):
+        if not entry.causes:
             lines = self._with_fixes(_named_first(errors, diagnosis))
             lines = lines or ["check finds no error. Is this the copy that the server reads?"]
             return replace(diagnosis, in_repository=lines)
 
         possible, lines = [], []
+        rules = {cause.name: cause.rules for cause in entry.causes}
         # A template or a broken graph keeps the rules from running, and then their silence proves nothing.
         is_judged = all("output-subset" in error.code for error in errors) and all(
             model.knows("ensemble_scheduling") for model in models
         )
         is_judged &= all(f.code != "not-judged" or f.steps or f.model != diagnosis.model for f in findings)
         for cause in diagnosis.candidates:
-            evidence = [finding for finding in findings if finding.code in _CAUSES.get(cause.name, ())]
+            evidence = [finding for finding in findings if finding.code in rules[cause.name]]
             lines += self._lines(evidence)
-            if evidence or cause.name not in _CAUSES or not is_judged:
+            if evidence or not rules[cause.name] or not is_judged:
                 possible.append((not evidence, cause))
         kept = [cause for _, cause in sorted(possible, key=lambda pair: pair[0])]
         if not kept:

@@ -2,45 +2,22 @@
 
 from collections.abc import Iterable
 
-from triton_casebook.explain.catalogue import TOPIC_OF
 from triton_casebook.explain.entry import BROAD, CAUSE, CONSEQUENCE, NOISE
 from triton_casebook.explain.tally import Tally, UnknownLine
 
 # A library logs its own reason a few lines from the vaguer one that Triton reports for the model.
 _NEARBY_LINES = 25
-# These two hold areas: see ``_area``.
-_NOT_AT_LOAD = (
-    "building",
-    "client",
-    "clients",
-    "connections",
-    "crashes",
-    "http",
-    "perf",
-    "proxies",
-    "request",
-    "requests",
-    "timeouts",
-    "tls",
-    "tracing",
-)
-_ANY_BACKEND = ("gpu", "memory", "libraries")
-# These pass on another error, as a crash does, so even a broad one beside them says more.
-_WRAPPERS = ("step-failed", "python-failed", "bls-failed")
-# A worker process logs the reason for these with no model's name, and long tracebacks lie between.
-_FROM_A_WORKER = ("vllm-engine-died", "vllm-start-failed")
-# Each is the last resort of its library, so any other broad entry of that library says more.
-_CATCH_ALLS = ("tensorrt-failed", "onnx-error", "cuda-error", "tf-failed", "torch-not-loaded")
+_NOT_AT_LOAD = ("request", "caller", "crash")
 
 
 def roots(tallies: Iterable[Tally]) -> list[Tally]:
     """Causes in order of appearance, then the consequences that nothing in the text explains."""
     tallies = list(tallies)
-    replaced = {code for tally in tallies for code in tally.entry.replaces}.union(_CATCH_ALLS)
+    replaced = {code for tally in tallies for code in tally.entry.replaces}
 
     def rank(tally: Tally) -> tuple[int, bool, bool, int]:
-        says_less = tally.entry.role == BROAD and tally.entry.code in replaced
-        return tally.entry.role, _is_a_wrapper(tally), says_less, tally.first_line
+        says_less = tally.entry.role == BROAD and (tally.entry.last_resort or tally.entry.code in replaced)
+        return tally.entry.role, tally.entry.wraps, says_less, tally.first_line
 
     kept: list[Tally] = []
     for tally in sorted(tallies, key=rank):
@@ -87,7 +64,7 @@ def unexplained(lines: Iterable[UnknownLine], found: list[Tally]) -> list[Unknow
 
 def _is_retold(first: Tally, other: Tally) -> bool:
     """The stub, the loader and the status table each report one failure, some with fewer of its values."""
-    if first.entry is not other.entry or (TOPIC_OF[first.entry.code] == "sizes" and first.entry.advise):
+    if first.entry is not other.entry or first.entry.wordings_of:
         return False
     pairs = [(first.values.get(name), other.values.get(name)) for name in first.entry.distinct]
     pairs.append((first.owner.model, other.owner.model))
@@ -104,7 +81,7 @@ def _merge(first: Tally, other: Tally) -> None:
 
 
 def _absorb(reason: Tally, other: Tally) -> None:
-    if other.entry.code == "segmentation-fault" and _area(reason) != "crashes":
+    if other.entry.code == "segmentation-fault" and reason.entry.kind != "crash":
         reason.crash_line = other.first_line
     if other.entry.role <= BROAD:
         reason.frame = reason.frame or other.frame
@@ -132,16 +109,16 @@ def _reason_for(tally: Tally, kept: list[Tally]) -> Tally | None:
 
 
 def _what_it_follows(consequence: Tally, errors: list[Tally]) -> Tally | None:
-    if _area(consequence) in ("repository", "ensembles"):
-        errors = [each for each in errors if _area(each) not in _NOT_AT_LOAD or each.owner.is_loading]
+    if consequence.entry.consequence_of == "load":
+        errors = [each for each in errors if each.entry.kind not in _NOT_AT_LOAD or each.owner.is_loading]
     subject = _subject(consequence)
     if not subject:
         return next(iter(errors), None)
     about_it = [each for each in errors if _is_about(each, subject)]
     unowned = [each for each in errors if not each.owner.model and each.entry.role <= BROAD]
-    if consequence.entry.code in _FROM_A_WORKER:
+    if consequence.entry.consequence_of == "worker":
         earlier = [each for each in unowned if each.first_line < consequence.last_line]
-        in_the_server = [each for each in earlier if _area(each) not in _NOT_AT_LOAD]
+        in_the_server = [each for each in earlier if each.entry.kind not in _NOT_AT_LOAD]
         about_it += sorted(in_the_server, key=lambda each: _gap(each, consequence))
     return next(iter(about_it + [each for each in unowned if _gap(each, consequence) <= _NEARBY_LINES]), None)
 
@@ -167,20 +144,13 @@ def _is_behind(cause: Tally, broad: Tally) -> bool:
         return False
     if _gap(cause, broad) > _NEARBY_LINES:
         return False
-    if broad.entry.code in _CATCH_ALLS and _area(cause) == _area(broad):
+    if broad.entry.last_resort and cause.entry.area == broad.entry.area:
         return True
     if broad.entry.code in cause.entry.replaces and _gap(cause, broad) <= 3:
         return True
-    if cause.entry.role != CAUSE and (_is_a_wrapper(cause) or not _is_a_wrapper(broad)):
+    if cause.entry.role != CAUSE and (cause.entry.wraps or not broad.entry.wraps):
         return False
-    is_related = _area(cause) in (_area(broad), *_ANY_BACKEND) or _area(broad) == "crashes"
+    is_related = (
+        cause.entry.area == broad.entry.area or cause.entry.kind == "machine" or broad.entry.kind == "crash"
+    )
     return is_related or _gap(cause, broad) <= 3
-
-
-def _area(tally: Tally) -> str:
-    """Topics that share their first word, such as onnx and onnx-inputs, are one area."""
-    return TOPIC_OF[tally.entry.code].partition("-")[0]
-
-
-def _is_a_wrapper(tally: Tally) -> bool:
-    return tally.entry.role == BROAD and (_area(tally) == "crashes" or tally.entry.code in _WRAPPERS)

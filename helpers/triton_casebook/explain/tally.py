@@ -11,9 +11,9 @@ from typing import NamedTuple
 from triton_casebook.errors import CasebookError
 from triton_casebook.explain.catalogue import ENTRIES
 from triton_casebook.explain.context import Frame, Owner, frame_of, owner_of
-from triton_casebook.explain.entry import BROAD, CAUSE, NOISE, Entry, Values
+from triton_casebook.explain.entry import BROAD, CAUSE, NOISE, Entry
+from triton_casebook.explain.near import Values, around
 from triton_casebook.explain.paste import restored
-from triton_casebook.explain.readers import around
 from triton_casebook.explain.resemblance import resembled
 from triton_casebook.explain.scan import Scanner
 from triton_casebook.explain.source import EndsEarly, Source, text_blocks
@@ -113,7 +113,7 @@ class Tally:
 @cache
 def _scanner() -> tuple[Scanner, dict[Wording, list[Entry]]]:
     entries: dict[Wording, list[Entry]] = {}
-    for entry in ENTRIES.values():
+    for _, entry in sorted(ENTRIES.items()):  # so that the order of the files decides nothing
         for wording in entry.wordings:
             entries.setdefault(wording, []).append(entry)
     return Scanner([*entries, *_RELEASE_STATED, _LOADED, _SERVING, *_LOGGED_ERRORS, *_LIKELY_ERRORS]), entries
