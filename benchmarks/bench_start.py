@@ -1,4 +1,4 @@
-"""A warm start_triton beside the bare binary, with the same flags and model."""
+"""A warm start_triton beside the bare binary, with the same flags and model. TRITON_CASEBOOK_SERVER applies."""
 
 import os
 import statistics
@@ -6,9 +6,8 @@ import subprocess
 import time
 
 import triton_casebook as casebook
-from triton_casebook.servers.builds import fetch_triton
-from triton_casebook.servers.launch import SMALL_POOLS, triton_command
-from triton_casebook.servers.model_python import model_python
+from triton_casebook.servers import choose_installation
+from triton_casebook.servers.launch import SMALL_POOLS
 from triton_casebook.servers.process import free_ports
 from triton_casebook.servers.workspace import MARK, Workspace
 
@@ -18,21 +17,21 @@ ROUNDS = 7
 
 def managed() -> float:
     began = time.perf_counter()
-    with casebook.start_triton(MODELS, "2.51", device="cpu"):
+    with casebook.start_triton(MODELS, device="cpu"):
         return time.perf_counter() - began
 
 
 def bare() -> float:
-    python = model_python()
+    program = choose_installation().program()
     with Workspace() as workspace:
         MODELS.write(workspace.folder / "models")
-        (workspace.folder / "build").symlink_to(fetch_triton("2.51"))
         command = [
-            *triton_command(workspace, python, *free_ports(2)),
+            *program.command(workspace, *free_ports(2)),
             *SMALL_POOLS,
             "--disable-auto-complete-config",
         ]
-        env = {**os.environ, **python.env, "CUDA_VISIBLE_DEVICES": "", MARK: workspace.shm_prefix}
+        env = {**os.environ, **program.python.env, "CUDA_VISIBLE_DEVICES": "", MARK: workspace.shm_prefix}
+        env = {name: value for name, value in env.items() if value is not None}
         began = time.perf_counter()
         with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as server:
             try:

@@ -4,10 +4,7 @@ import pytest
 import trustme
 
 from probe_models import DECOUPLED, actor
-from triton_casebook.servers import Models
-from triton_casebook.servers.builds import fetch_triton
-from triton_casebook.servers.launch import triton_command
-from triton_casebook.servers.model_python import model_python
+from triton_casebook.servers import Models, choose_installation
 from triton_casebook.servers.process import Process, free_ports
 from triton_casebook.servers.workspace import Workspace
 
@@ -30,16 +27,15 @@ def serve_tls(keys):
 
     @contextlib.contextmanager
     def serve(*flags):
-        python, ports = model_python(), free_ports(2)
+        program, ports = choose_installation().program(), free_ports(2)
         with Workspace() as workspace:
             models = Models.bundled("start").only("double")
             models |= {"ticker": actor("count", DECOUPLED, numbers=[0])}
             models.write(workspace.folder / "models")
-            (workspace.folder / "build").symlink_to(fetch_triton("2.51"))
-            command = [*triton_command(workspace, python, *ports), "--grpc-use-ssl=1", *flags]
+            command = [*program.command(workspace, *ports), "--grpc-use-ssl=1", *flags]
             command += [f"--grpc-server-cert={keys}/server.pem", f"--grpc-server-key={keys}/server.key"]
-            with Process("Triton", command, workspace, env=python.env) as process:
-                process.wait_until(lambda: set(ports) <= process.listening_ports(), 60)
+            with Process("Triton", command, workspace, env=program.python.env) as process:
+                process.wait_until(lambda: process.find_listener(ports), 60)
                 yield ports
 
     return serve

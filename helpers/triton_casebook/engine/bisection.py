@@ -7,7 +7,7 @@ from typing import Any
 from triton_casebook.engine.case import Case
 from triton_casebook.engine.session import Session
 from triton_casebook.errors import CasebookError, StartFailed
-from triton_casebook.servers.builds import pinned, pinned_builds
+from triton_casebook.servers import choose_installation, startable_releases
 from triton_casebook.versions import Version
 from triton_casebook.view.cards import Card, ShownAsCard, Table
 from triton_casebook.view.conclusion import Conclusion
@@ -69,10 +69,10 @@ class Bisection(ShownAsCard):
 def bisect(
     case: Case, *, versions: Sequence[str] = (), every: bool = False, notes: Sequence[str] = ()
 ) -> Bisection:
-    """Run the case's decisive trial on the pinned releases: by halving, or on ``every`` one."""
+    """Run the case's decisive trial on the releases that can be started: by halving, or on ``every`` one."""
     if not case.is_triton:
         raise CasebookError(f"{case.name} is not about Triton, so there are no releases to compare.")
-    releases = sorted({pinned(version) for version in versions} or pinned_builds())
+    releases = sorted({choose_installation(each).release for each in versions} or startable_releases())
     results: dict[Version, Result] = {}
     with ProgressBar(f"Bisecting {case.name}", "releases") as bar:
 

@@ -7,17 +7,18 @@ from dataclasses import dataclass, field
 
 from triton_casebook.engine.case import Case, ServerSettings
 from triton_casebook.errors import CasebookError, NotRunnable
-from triton_casebook.servers import Models, Server, attach, start_triton
-from triton_casebook.servers.builds import pinned
+from triton_casebook.servers import Models, Server, attach, choose_installation, start_triton
 from triton_casebook.servers.host import choose_gpu
 from triton_casebook.servers.remote import AttachedTriton
+from triton_casebook.servers.signals import uninterrupted
 
 _MOST_RUNNING = 4  # controls can ask for any number of versions
 
 
 @dataclass(frozen=True)
 class Target:
-    """The server under test: the release ``triton``, else ``url`` or ``TRITON_URL``, else the case's own."""
+    """The server under test: the release ``triton``, else ``url`` or ``TRITON_URL``, else the installed
+    server, else the case's own release."""
 
     triton: str | None = None
     url: str | None = None
@@ -53,7 +54,7 @@ class ServerPool:
         if self.attached:
             self.version = str(self.attached.release)
         else:
-            self.version = self._release(target.triton or case.version)
+            self.version = self._release(target.triton or None)
             choose_gpu(target.device)
 
     def _attach(self, url: str) -> AttachedTriton:
@@ -62,8 +63,13 @@ class ServerPool:
         self.used.append(server)
         return server
 
-    def _release(self, version: str) -> str:
-        return str(pinned(version)) if self._case.is_triton else self._case.version
+    def _release(self, version: str | None) -> str:
+        case = self._case
+        return (
+            str(choose_installation(version, otherwise=case.version).release)
+            if case.is_triton
+            else case.version
+        )
 
     def get(self, models: Models, needed: Sequence[str], settings: ServerSettings) -> Server:
         """A server with the ``needed`` ones of ``models``, as they are now. A new one is given them all."""
@@ -100,6 +106,8 @@ class ServerPool:
                 cores=settings.cores,
                 args=settings.args,
                 shm_bytes=settings.shm_bytes,
+                metrics=getattr(settings, "metrics", False),
+                pause=getattr(settings, "pause", False),
             )
         self.used.append(server)
         return server
@@ -108,7 +116,7 @@ class ServerPool:
         return dataclasses.replace(settings, version=self._release(settings.version or self.version))
 
     def _provide(self, server: AttachedTriton, models: Models, settings: ServerSettings) -> Server:
-        if settings != ServerSettings():
+        if settings.version or settings.cores or settings.args or settings.shm_bytes:
             own = (
                 f"Triton {settings.version}"
                 if settings.version
@@ -124,5 +132,9 @@ class ServerPool:
     def close(self) -> None:
         self._closed = True
         self._running.clear()
-        for server in self.used:
+        with uninterrupted():
+            for server in self.used:
+                if server.process:
+                    server.stop()
+        for server in self.used:  # unloading from an attached one takes calls, which Ctrl-C may cut short
             server.stop()

@@ -1,9 +1,6 @@
 """Get, start, attach to and stop real servers. Nothing here knows a case."""
 
-from triton_casebook.servers.launch import start_triton
-from triton_casebook.servers.models import Model, Models
-from triton_casebook.servers.remote import attach
-from triton_casebook.servers.server import Server
-from triton_casebook.servers.triton import Triton
+import lazy_loader
 
-__all__ = ["Model", "Models", "Server", "Triton", "attach", "start_triton"]
+# __init__.pyi lists the names. Each loads on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -16,13 +16,13 @@ SERVER = "pytriton/tritonserver"
 
 @functools.cache
 def pinned_builds() -> dict[Version, Wheel]:
-    """Every release that ``start_triton`` accepts, oldest first."""
+    """The releases that come as a wheel, oldest first."""
     table = tomllib.loads((DATA / "builds.toml").read_text())
     return {parse_version(version): Wheel("nvidia-pytriton", **pin) for version, pin in table.items()}
 
 
 def pinned(version: str | Version) -> Version:
-    """Parse ``version``, and raise unless it can be started."""
+    """Parse ``version``, and raise unless it comes as a wheel."""
     release = parse_version(version)
     if release not in pinned_builds():
         raise CasebookError(

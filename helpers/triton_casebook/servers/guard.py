@@ -14,6 +14,7 @@ import sys
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 SHM = "/dev/shm"
+STOP, STOP_AND_CLEAN = b"s", b"c"  # what the owner may write
 # Triton 2.28 accepts a prefix for its regions and ignores it. A workspace with this mark owns those names.
 FIXED_NAMES_MARK = "_owns_fixed_names"
 # A link in the workspace's folder to an empty folder that the server made elsewhere.
@@ -94,7 +95,7 @@ def _main() -> int:
             break
         ready = select.select([0, woken], [], [], 0.5)[0]
         if 0 in ready or os.getppid() != order["owner"]:
-            abandoned = 0 not in ready or not os.read(0, 1)
+            abandoned = 0 not in ready or os.read(0, 1) != STOP
             break
         if woken in ready and set(os.read(woken, 64)) - {signal.SIGCHLD}:
             break

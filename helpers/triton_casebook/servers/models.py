@@ -191,6 +191,9 @@ class Models(Mapping[str, Model]):
     def write(self, repository: str | Path, *, link_large: bool = False) -> None:
         """Write the repository. No model folder may exist there yet. ``link_large`` copies no weights."""
         root = Path(repository).expanduser()
+        for name in self:
+            if name in ("", ".", "..") or re.search("[/\0]", name):
+                raise CasebookError(f"{name!r} cannot be the name of a model's folder. Rename the model.")
         root.mkdir(parents=True, exist_ok=True)
         for name, model in self.items():
             model.write(root / name, link_large)

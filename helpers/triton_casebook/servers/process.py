@@ -11,7 +11,7 @@ import subprocess
 import sys
 import time
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -20,6 +20,7 @@ import psutil
 from triton_casebook.errors import CasebookError, StartFailed
 from triton_casebook.privacy import scrub
 from triton_casebook.servers import guard
+from triton_casebook.servers.signals import uninterrupted
 from triton_casebook.servers.workspace import MARK, Workspace
 
 _TROUBLE = re.compile(r"^[EF]\d{4} |UNAVAILABLE|error|exception|failed|unrecognized", re.IGNORECASE)
@@ -28,7 +29,10 @@ _HARMLESS = re.compile(r"CUDA driver|pinned (system )?memory|CudaDriverHelper|CU
 
 
 class Process:
-    """Runs ``command`` in the workspace's folder. ``env`` is added to this process's environment."""
+    """Runs ``command`` in the workspace's folder. ``env`` changes this process's environment.
+
+    A value of ``None`` takes that variable away.
+    """
 
     def __init__(
         self,
@@ -36,17 +40,19 @@ class Process:
         command: Sequence[str | Path],
         workspace: Workspace,
         *,
-        env: Mapping[str, str] | None = None,
+        env: Mapping[str, str | None] | None = None,
         cores: int | None = None,
     ) -> None:
-        self.name, self.workspace = name, workspace
+        self.name, self.workspace, self._owner = name, workspace, os.getpid()
         self.log_path = workspace.folder / f"{secrets.token_hex(4)}.log"
         self._last_log = ""
+        self._listener: int | None = None
+        changed = {**os.environ, **(env or {}), MARK: workspace.shm_prefix}
         order = {
             "command": [str(part) for part in command],
-            "env": {**os.environ, **(env or {}), MARK: workspace.shm_prefix},
+            "env": {variable: value for variable, value in changed.items() if value is not None},
             "cores": cores,
-            "owner": os.getpid(),
+            "owner": self._owner,
             "folder": str(workspace.folder),
             "shm_prefix": workspace.shm_prefix,
         }
@@ -59,22 +65,26 @@ class Process:
                 cwd=workspace.folder,
                 start_new_session=True,
             )
-        self._finalizer = weakref.finalize(self, _stop, self._guard, os.getpid())
+        self._finalizer = weakref.finalize(self, _stop, self._guard, self._owner, guard.STOP)
         assert self._guard.stdin is not None
         self._guard.stdin.write(json.dumps(order).encode() + b"\n")
         self._guard.stdin.flush()
 
     @property
     def pid(self) -> int:
-        """The program's process id."""
+        """The program's process id. For a server behind a wrapper script, that of the server."""
+        if self._listener:
+            return self._listener
         return min(psutil.Process(self._guard.pid).children(), key=psutil.Process.create_time).pid
 
-    def listening_ports(self) -> set[int]:
-        try:
-            sockets = psutil.Process(self.pid).net_connections()
-        except (psutil.Error, ValueError):  # it has just ended
-            return set()
-        return {each.laddr.port for each in sockets if each.status == psutil.CONN_LISTEN}
+    def find_listener(self, ports: Collection[int]) -> bool:
+        """Whether the program, or one that it started, listens on all of these. That one becomes ``pid``."""
+        with contextlib.suppress(psutil.Error):  # it has just ended
+            for process in psutil.Process(self._guard.pid).children(recursive=True):
+                if set(ports) <= listening_ports(process):
+                    self._listener = process.pid
+                    return True
+        return False
 
     def shared_memory(self) -> list[set[str]]:
         """For each process that the program has started, the Triton regions in ``/dev/shm`` that it maps."""
@@ -126,8 +136,17 @@ class Process:
 
     def stop(self) -> None:
         """End the program and all that it started. Safe to call twice."""
-        self._finalizer()
-        self.log()
+        with uninterrupted():
+            self._finalizer()
+            self.log()
+
+    def close(self) -> None:
+        """Stop, and remove the workspace. The guard is told to, so that our own death cannot prevent it."""
+        with uninterrupted():
+            self.log()
+            if self._finalizer.detach():
+                _stop(self._guard, self._owner, guard.STOP_AND_CLEAN)
+            self.workspace.close()
 
     def __enter__(self) -> Self:
         return self
@@ -136,16 +155,20 @@ class Process:
         self.stop()
 
 
-def _stop(process: "subprocess.Popen[bytes]", owner: int) -> None:
+def _stop(process: "subprocess.Popen[bytes]", owner: int, order: bytes) -> None:
     if os.getpid() != owner or process.stdin is None:
         return
     with contextlib.suppress(OSError), process.stdin:
-        process.stdin.write(b"stop")
+        process.stdin.write(order)
     try:
         process.wait(10)
     except subprocess.TimeoutExpired:
         os.killpg(process.pid, signal.SIGKILL)
         process.wait(10)
+
+
+def listening_ports(process: psutil.Process) -> set[int]:
+    return {each.laddr.port for each in process.net_connections("tcp") if each.status == psutil.CONN_LISTEN}
 
 
 def free_ports(count: int) -> list[int]:

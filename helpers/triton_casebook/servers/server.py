@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Self
 
+from triton_casebook.servers.pause import TALLY
 from triton_casebook.servers.process import Process
 from triton_casebook.view.cards import Card, ShownAsCard
 
@@ -18,6 +19,15 @@ class Server(ShownAsCard):
     """How what it serves differs from what was asked for."""
     process: Process | None = None
     """``None`` for a server that someone else started."""
+    metrics_url: str | None = None
+    """Where a server that was started with ``metrics`` serves them."""
+    is_paused = False
+    """Whether it has loaded the library that holds an ensemble's race open."""
+
+    def pauses(self) -> int:
+        """How often that library has held the ensemble scheduler so far: once for each step's response."""
+        tally = self.process and self.process.workspace.folder / TALLY
+        return tally.stat().st_size if tally and tally.exists() else 0
 
     def is_alive(self) -> bool:
         """Whether it still answers."""
@@ -33,8 +43,7 @@ class Server(ShownAsCard):
     def stop(self) -> None:
         """Safe to call twice."""
         if self.process:
-            self.process.stop()
-            self.process.workspace.close()
+            self.process.close()
 
     def card(self) -> Card:
         origin = "started here" if self.process else "attached"

@@ -15,6 +15,7 @@ import psutil
 from triton_casebook.errors import CasebookError
 from triton_casebook.privacy import hide
 from triton_casebook.servers.guard import FIXED_NAMES_MARK, SHM, fixed_names, remove_leftovers
+from triton_casebook.servers.signals import uninterrupted
 
 MARK = "CASEBOOK_WORKSPACE"
 _STEM = "triton_casebook_"
@@ -29,7 +30,7 @@ class Workspace:
         sweep()
         self.shm_prefix = _STEM + secrets.token_hex(6)
         # Triton passes model paths through a shell unquoted, and a socket's path must be short.
-        temporary = tempfile.gettempdir()
+        temporary = os.path.realpath(tempfile.gettempdir())
         parent = temporary if re.fullmatch(r"[\w/.-]{1,40}", temporary, re.ASCII) else "/tmp"
         self.folder = Path(parent, self.shm_prefix)
         hide(str(self.folder), "<workspace>")
@@ -79,10 +80,11 @@ class Workspace:
 
 
 def _release(lease: int, folder: str, shm_prefix: str, owner: int) -> None:
-    if os.getpid() == owner:  # not in a forked child
-        _end_strays(shm_prefix)
-        remove_leftovers(folder, shm_prefix)
-    os.close(lease)
+    with uninterrupted():
+        if os.getpid() == owner:  # not in a forked child
+            _end_strays(shm_prefix)
+            remove_leftovers(folder, shm_prefix)
+        os.close(lease)
 
 
 def _end_strays(shm_prefix: str) -> None:
