@@ -1,4 +1,4 @@
-"""A warm start_triton beside the bare binary, with the same flags and model. TRITON_CASEBOOK_SERVER applies."""
+"""A warm start_triton beside the bare binary, with the same flags and model."""
 
 import os
 import statistics
