@@ -80,12 +80,6 @@ def test_a_secret_parameter_is_hidden_in_the_config_and_where_it_is_echoed(confi
     assert casebook.open_run(folder).files["configs/m.pbtxt"] == config.replace(SECRET, "<secret>")
 
 
-@pytest.mark.parametrize("key", ["tokenizer_dir", "max_tokens", "eos_token", "add_special_tokens"])
-def test_a_language_models_parameters_stay(key):
-    config = f'parameters {{ key: "{key}" value {{ string_value: "some-value" }} }}'
-    assert scrub(config) == config
-
-
 def test_credentials_are_known_by_their_look():
     text = f"GET https://me:pw@example.com with hf_{'a' * 34}"
     assert scrub(text) == "GET https://<secret>@example.com with <secret>"

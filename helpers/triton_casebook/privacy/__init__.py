@@ -1,8 +1,10 @@
-"""Keep secrets, local paths and host names out of whatever is stored or shared.
+"""Keep secrets, local paths and host names out of whatever is stored or shared. See docs/privacy.md.
 
-Only free text is ever redacted. Names, roles, outcomes and keys are structure, and stay.
+A config is shared by an allow-list, and free text is scrubbed. Names, roles, outcomes and keys are
+structure, and stay.
 """
 
-from triton_casebook.privacy.redactor import Redactor, hide, hide_config_secrets, keep, scrub
+from triton_casebook.privacy.redactor import Redactor, hide, keep, scrub
+from triton_casebook.privacy.sharing import hide_config_secrets, shareable_config, shareable_diff
 
-__all__ = ["Redactor", "hide", "hide_config_secrets", "keep", "scrub"]
+__all__ = ["Redactor", "hide", "hide_config_secrets", "keep", "scrub", "shareable_config", "shareable_diff"]

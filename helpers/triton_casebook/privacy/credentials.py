@@ -1,42 +1,81 @@
-"""Find credentials by their look, or by the name that they are given."""
+"""The second net, for free text: credentials by their look, their name or their place in a URL."""
 
 import re
 from collections.abc import Iterator
 
+SECRET = "<secret>"
+
 # The last word of a name. "tokenizer", "max_tokens" and a language model's "eos_token" are no secrets.
-_SECRET_NAME = re.compile(
-    r"(?i)(?:secret|passw(?:or)?d|credentials?|authorization|(?:api|access|secret|private|account)[_-]?key"
-    r"|(?<![be]os_)(?<!pad_)(?<!unk_)(?<!sep_)(?<!cls_)(?<!end_)(?<!stop_)(?<!mask_)(?<!start_)(?<!max_)token)$"
+_SECRET_WORD = (
+    r"secret|passw(?:or)?d|passphrase|(?<![a-z])(?:pass|pwd?|pin)|credentials?|authorization|cookie"
+    r"|(?:api|access|secret|private|account|license)[_-]?key"
+    r"|(?<![be]os_)(?<!pad_)(?<!unk_)(?<!sep_)(?<!cls_)(?<!end_)(?<!stop_)(?<!mask_)(?<!start_)(?<!max_)token"
 )
-_MENTION = re.compile(
-    r"(?i)secret|passw|credential|authorization|token|(?:api|access|private|account)[_-]?key"
+_SECRET_NAME = re.compile(rf"(?i)(?:{_SECRET_WORD})(?![a-z])")
+_ASSIGNED = re.compile(
+    r"""(?:\\*+["'])?(?:=|: ?| = )(?:\\*+["'])?(?:(?:Bearer|Basic|Token) )?"""
+    r"""(?P<value>[^\s"'`\\,;&<>(){}]{1,2000}+)"""
 )
-_QUOTED = r"""(?:"((?:[^"\\\n]|\\.){1,4096})"|'((?:[^'\\\n]|\\.){1,4096})')"""
-_GAP = r"(?:[\s:,;{}<>]|#[^\n]{0,200}\n){0,200}+"
-_KEY = rf"""\bkey{_GAP}["']([\w.-]{{1,100}})["']"""
-_VALUE = rf"\bvalue{_GAP}string_value{_GAP}{_QUOTED}"
-_KEY_THEN_VALUE = re.compile(rf"{_KEY}{_GAP}{_VALUE}")
-_VALUE_THEN_KEY = re.compile(rf"[{{<]\s*{_VALUE}\s*[}}>][\s,;]*{_KEY}")
-_JSON = re.compile(rf'"([\w.-]{{1,100}})"\s*:\s*\{{\s*"string_?[vV]alue"\s*:\s*{_QUOTED}')
+_MENTIONS = ("secret", "pass", "pwd", "credential", "authorization", "cookie", "key", "token")
 _LOOKS = re.compile(
-    r"\b(?:hf_[A-Za-z\d]{20,}|gh[pousr]_[A-Za-z\d]{30,}|sk-[\w-]{30,}|nvapi-[\w-]{20,}|AKIA[A-Z\d]{16})"
-    r"|(?<=Bearer )(?=[A-Za-z]*[\d._-])[\w.~+/=-]{12,}"
-    r"|(?<=://)[^\s/:@]{1,200}:[^\s/@]{1,200}(?=@)"
+    r"(?:hf_[A-Za-z\d]{20,}|gh[pousr]_[A-Za-z\d]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|xox[abps]-[\w-]{20,}"
+    r"|sk-(?<![A-Za-z]sk-)[\w-]{30,}|nvapi-[\w-]{20,}|AKIA[A-Z\d]{16}|ASIA[A-Z\d]{16}|AIza[\w-]{35}"
+    r"|eyJ(?<![\w-]eyJ)[\w-]{10,}+\.[\w-]{10,}+\.[\w-]*+)"
 )
+_BEARER = re.compile(r"(?<=Bearer )(?=[A-Za-z]*+[\d._-])[\w.~+/=-]{12,}")
+_IN_URL = r"""[^\s"'`<>\\]"""
+# A password may hold a slash or an @. A port that is followed by a path is no password.
+_USER_OF_URL = re.compile(r"://(?:[^\s/:@\"'<>]{0,200}+:(?!\d++[/?])[^\s\"<>]{1,500}|[^\s/?\"'<>]{1,500})@")
+_USER_OF_ADDRESS = re.compile(r"(?<![\w.%/:-])[\w.%-]++:[^\s\"'<>/]{1,200}@(?=[\w.-]++(?::\d|/|\.?(?!\S)))")
+_QUERY_TEXT = rf"(?:{_IN_URL}|<secret>|\\u0026)"
+_QUERY = re.compile(rf"(?<=[\w/>\]])[?#][\w.%\[\]-]++={_QUERY_TEXT}*(?<![.,;:)\]])")
+_BARE_QUERY = re.compile(rf"(://[^\s\"'`?]{{1,500}}+)\?{_QUERY_TEXT}+(?<![.,;:)\]])")
+_SWITCH = re.compile(r"(?i)true|false|none|null|yes|no|on|off|auto|default|required|[$<*.].*")
+_ORDINARY = re.compile(
+    r"[A-Za-z][a-z]{0,11}|[A-Z]{1,5}|(?:[ ,;x\[\]()]{0,3}-?\d{1,10}+(?:\.\d++)?(?:e-?\d++)?)++[\])]?"
+    r"|(?i:(?:type_)?(?:b?fp?|u?int|b?float|utf-?|cuda:|gpu:?)\d\d?)"
+)
+_PART = re.compile(r"[\w.+~-]{8,}+")
+_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).*|(?=.*[a-z])(?=.*[A-Z]{2}).*")
 
 
-def named_secrets(text: str) -> Iterator[str]:
-    """The values of config parameters such as ``HF_TOKEN``, in protobuf text or in JSON."""
-    if not _MENTION.search(text):
-        return
-    pairs = [(key, a or b) for key, a, b in (*_KEY_THEN_VALUE.findall(text), *_JSON.findall(text))]
-    pairs += [(key, a or b) for a, b, key in _VALUE_THEN_KEY.findall(text)]
-    for key, value in pairs:
-        is_setting = value.lower() in ("true", "false", "none") or value.startswith(("$", "<"))
-        if _SECRET_NAME.search(key) and not is_setting:
-            yield value
+def is_distinctive(name: str, value: str) -> bool:
+    """Whether an echo of ``value`` can be hidden wherever it stands, without garbling ordinary text."""
+    return not (_SWITCH if _SECRET_NAME.search(name) else _ORDINARY).fullmatch(value)
+
+
+def secret_parts(value: str) -> Iterator[str]:
+    """What may be quoted by itself out of a value that is JSON, a URL or a connection string."""
+    yield from (part for part in _PART.findall(value) if _RANDOM.fullmatch(part[:200]))
+    yield from (value[start:end] for start, end in _assigned(value))
 
 
 def without_credentials(text: str) -> str:
-    """``text`` without access tokens of well-known forms, or the password of a URL."""
-    return _LOOKS.sub("<secret>", text)
+    if "@" in text:
+        text = _USER_OF_ADDRESS.sub(f"{SECRET}@", _USER_OF_URL.sub(f"://{SECRET}@", text))
+    if "?" in text or "#" in text:
+        text = _QUERY.sub(lambda found: found[0][0] + SECRET, _BARE_QUERY.sub(rf"\1?{SECRET}", text))
+    text = _LOOKS.sub(SECRET, _BEARER.sub(SECRET, text) if "Bearer " in text else text)
+    parts, position = [], 0
+    for start, end in _assigned(text):
+        parts += [text[position:start], SECRET]
+        position = end
+    return "".join([*parts, text[position:]])
+
+
+def _assigned(text: str) -> Iterator[tuple[int, int]]:
+    """Where the values stand in ``api_key=...`` and ``"password": "..."``."""
+    lowered = text.encode("ascii", "replace").lower().decode()  # as long as the text, unlike text.lower()
+    ends = sorted(
+        {found.end() for word in _MENTIONS for found in re.finditer(rf"{word}[a-z]{{0,6}}", lowered)}
+    )
+    position = 0
+    for end in ends:
+        if end >= position and (found := _ASSIGNED.match(text, end)):
+            name, value = re.split(r"[^\w-]", lowered[max(end - 40, 0) : end])[-1], found["value"]
+            # "unexpected token: foo" and "password: required" are prose.
+            is_prose = name in ("token", "pass") or text[end : found.start("value")] == ": "
+            is_secret = _RANDOM.fullmatch(value[:200]) and len(value) >= 8 if is_prose else True
+            if is_secret and re.search(rf"(?:{_SECRET_WORD})$", name) and not _SWITCH.fullmatch(value):
+                position = found.end()
+                yield found.span("value")

@@ -9,12 +9,17 @@ import socket
 import sys
 import tempfile
 from collections.abc import Iterator
-from functools import cache
-from pathlib import Path
 
 from triton_casebook import bundled
 
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|\[::1\]")
+_NOBODY = ("root", "user", "localhost")
+_EVERYDAY_WORDS = {
+    *("triton", "tritonserver", "nvidia", "server", "client", "model", "models", "inference", "python"),
+    *("backend", "ensemble", "gpu", "cpu", "cuda", "docker", "ubuntu", "debian", "linux", "nginx", "proxy"),
+    *("admin", "app", "build", "data", "default", "dev", "host", "main", "node", "runner", "test", "worker"),
+    *("max", "min", "will", "mark", "can", "may"),
+}
 
 
 def secrets() -> Iterator[str]:
@@ -65,15 +70,9 @@ def names() -> dict[str, str]:
         server = re.sub(r":\d+$", "", address)
         if not _LOOPBACK.fullmatch(server):
             found |= {address: "<server>", server: "<server>"}
-    return {name: short for name, short in found.items() if len(name) > 1 and not _is_common(name.lower())}
+    return {name: short for name, short in found.items() if len(name) > 1 and name not in _NOBODY}
 
 
-def _is_common(word: str) -> bool:
-    """A user called "max" or a host called "triton" gives nothing away, and hiding it would garble a page."""
-    return word in ("root", "user", "localhost") or (word.isalpha() and word in _vocabulary())
-
-
-@cache
-def _vocabulary() -> frozenset[str]:
-    pages = (page.read_text("utf-8", "replace") for page in Path(bundled.DOCS).glob("*.md"))
-    return frozenset(word for page in pages for word in re.findall(r"[a-z]+", page.lower()))
+def is_everyday_word(name: str) -> bool:
+    """Hiding a user called "max" everywhere would garble "larger than max". It is hidden in ``max@...``."""
+    return name.lower() in _EVERYDAY_WORDS or name.isdigit() or len(name) < 3
