@@ -83,25 +83,22 @@ def test_a_race_is_left_alone_on_a_release_that_does_not_have_it(tmp_path):
 )
 def test_preserve_ordering_joins_whatever_batcher_there_is(tmp_path, batcher):
     step = step_config(more=f"instance_group {{ count: 3 }}\n{batcher}").rstrip()
-    result = fix(
-        write_repository(tmp_path / "a", source=decoupled_config(), m=step, e=STREAM), tmp_path / "b"
-    )
+    repository = write_repository(tmp_path / "a", source=decoupled_config(), m=step, e=STREAM)
+    result = fix(repository, tmp_path / "b", triton="24.10")
     assert read_models(result.out / "m")[0].config.dynamic_batching.preserve_ordering and not result.unfixed
 
 
 def test_what_cannot_be_cured_is_said(tmp_path):
-    levels = "instance_group { count: 3 } dynamic_batching { priority_levels: 2 default_priority_level: 1 }"
     repository = write_repository(
         tmp_path / "models",
-        source=decoupled_config(),
-        m=step_config(more=levels),
-        stream=STREAM,
+        m=step_config(),
+        source=decoupled_config() + "dynamic_batching { preserve_ordering: true }",
         template=CHAIN.replace("size: 0", "size: ${batch}"),
         typo=ensemble("IN", "OUT", "IN > m > OUY"),
     )
     result = fix(repository, tmp_path / "out")
     reasons = {finding.model: finding.fix for finding in result.unfixed}
-    assert "priority levels" in reasons["stream"] and "template" in reasons["template"]
+    assert "--triton" in reasons["source"] and "template" in reasons["template"]
     assert "spelling" in reasons["typo"] and contents(result.out) == contents(repository)
 
 
@@ -228,4 +225,4 @@ def test_an_ignored_finding_is_left_alone_and_leaves_no_tick(tmp_path):
     graph = f"# triton-casebook: ignore output-subset\n{CHAIN}"
     result = fix(write_repository(tmp_path / "models", m=step_config(), e=graph), tmp_path / "out")
     assert not result.changes and result.conclusion.tone == "unsure"
-    assert "output-subset in 'e' (ignored)" in result.conclusion.headline
+    assert "Ignored: output-subset in 'e'" in result.conclusion.headline

@@ -8,7 +8,6 @@ from triton_casebook.ensembles import check, check_configs, fix
 from triton_casebook.report.journey import EXAMPLE_DEPLOYMENT
 
 ONE_CPU = "instance_group { kind: KIND_CPU }"
-STREAM = ensemble("IN", "OUT", "IN > source > s", "s > m > OUT")
 
 
 def found(path, code, **options):
@@ -43,28 +42,6 @@ def test_the_models_of_a_case_show_its_hazard(tmp_path, case, code, models):
     Models.bundled(case).write(tmp_path / "models")
     assert {finding.model for finding in found(tmp_path / "models", code)} == models
     assert check(tmp_path / "models", deployed=True).errors == []
-
-
-def test_one_instance_keeps_the_order_only_before_2_59(tmp_path):
-    step = step_config(more=f"{ONE_CPU} dynamic_batching {{ }}")
-    models = write_repository(tmp_path / "models", source=decoupled_config(), m=step, e=STREAM)
-    for triton, severities in (("25.05", []), ("25.06", ["warning"]), (None, ["info"])):
-        assert [f.severity for f in found(models, "shuffled-responses", triton=triton)] == severities
-    assert "not enough" in found(models, "shuffled-responses", triton="25.06")[0].fix
-    result = fix(models, tmp_path / "out", triton="25.06")
-    assert "preserve_ordering: true" in result.diff and not result.unfixed
-    (models / "m/config.pbtxt").write_text(step_config())
-    assert not found(models, "shuffled-responses", triton="25.06")
-
-
-def test_a_stream_is_bounded_by_max_inflight_requests(tmp_path):
-    write_repository(tmp_path, source=decoupled_config(), m=step_config(), e=STREAM)
-    assert not found(tmp_path, "unbounded-stream")  # 16 bytes a response
-    assert found(tmp_path, "unbounded-stream", triton="2.63")[0].fix.startswith("Set max_inflight_requests")
-    (tmp_path / "e/config.pbtxt").write_text(
-        str(STREAM).replace("  step {", "max_inflight_requests: 4 step {", 1)
-    )
-    assert check(tmp_path, triton="2.63").findings == []
 
 
 @pytest.mark.parametrize(

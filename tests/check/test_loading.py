@@ -232,7 +232,7 @@ def test_every_view_of_a_result_says_the_same(tmp_path, monkeypatch):
         headline = result.conclusion.headline
         assert result.to_json()["conclusion"].items() >= {"tone": tone, "headline": headline}.items()
         assert f"{mark} {escape(headline)}" in result._repr_html_() and result.text().endswith(headline)
-    assert headline == "invalid-setting in 'm' (error)"
+    assert headline == "Error: invalid-setting in 'm'"
     unsure = check("~/unsure", triton="25.06")
     assert "'m' could not be judged" in unsure.conclusion.headline
     assert "read from source" in unsure.text() and "for Triton 25.06" in unsure.text()

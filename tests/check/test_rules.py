@@ -115,7 +115,7 @@ def test_a_swapped_output_map_and_a_misspelt_writer_are_each_one_finding():
         ("instance_group [{ kind: KIND_CPU }, { kind: KIND_CPU }] dynamic_batching { }", "warning"),
         ("instance_group { kind: KIND_GPU }", "info"),
         ("instance_group { kind: KIND_CPU }", None),
-        ("instance_group { count: 3 } dynamic_batching { preserve_ordering: true }", None),
+        ("instance_group { count: 3 } dynamic_batching { preserve_ordering: true }", "info"),
         ("instance_group { count: 3 } sequence_batching { }", None),
     ],
 )

@@ -99,7 +99,7 @@ def test_a_code_is_ignored_by_argument_or_by_a_comment_in_its_own_file(models):
         result = check(models)
         assert [finding.code for finding in result.ignored] == ignored
     assert result.conclusion.exit_status == 0 and result.conclusion.tone != "good"
-    assert "(ignored)" in result.conclusion.headline and "1 ignored" in result.summary
+    assert "Ignored" in result.conclusion.headline and "1 ignored" in result.summary
     assert with_ignored(result).errors == [error]
 
 
@@ -119,7 +119,7 @@ def test_fail_on_decides_the_conclusion_and_the_exit_status_in_every_format(mode
     done = cli("check", *files, "--fail-on", "warning", "--format", "github")
     assert done.returncode == 1 and done.stdout.startswith("::warning file=example/ranker/config.pbtxt,line=")
     done = cli("check", *files, "--fail-on", "warning", "--format", "sarif", "--ignore", "join-race")
-    assert done.returncode == 0 and "(ignored)" in done.stderr
+    assert done.returncode == 0 and "Ignored" in done.stderr
     assert "join-race" not in [each["ruleId"] for each in json.loads(done.stdout)["runs"][0]["results"]]
 
 

@@ -58,9 +58,13 @@ def check(
         twins = link_variants(models)
         judged = [*models, *twins]
         asked, strays = _asked_outputs(judged, outputs), frozenset(found.strays)
-        context = Context(judged, version, asked, limit, deployed, strays, upgrade_from=old)
+        context = Context(
+            judged, version, asked, limit, deployed, strays, upgrade_from=old, is_compared=bool(old)
+        )
         findings = _judge([*models, *found.strays], context, twins)
-        old_context = Context(judged, old, asked, limit, deployed, strays)
+        old_context = Context(
+            judged, old, asked, limit, deployed, strays, is_compared=True, environments=context.environments
+        )
         before = _judge([*models, *found.strays], old_context, twins) if old else []
     if models and all(model.obstacle and model.obstacle.kind in ("access", "size") for model in models):
         first = next(finding for finding in findings if finding.code == "unreadable-file")

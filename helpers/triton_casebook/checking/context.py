@@ -3,11 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar
 
 from triton_casebook.checking.loose_ends import LooseEnds
 from triton_casebook.checking.pruning import failing_steps
 from triton_casebook.checking.step_keys import StepKeys, step_keys
+from triton_casebook.configs.environment import Environment, environment_path, read_environment
+from triton_casebook.configs.findings import Severity
 from triton_casebook.configs.model import ParsedModel
 from triton_casebook.configs.nesting import inner_first
 from triton_casebook.versions import KNOWN_FAULTS, RELEASE_CHANGES, Version
@@ -48,6 +51,10 @@ class Context:
     deployed: bool = False
     strays: frozenset[ParsedModel] = frozenset()
     upgrade_from: Version | None = None
+    is_compared: bool = False
+    """Whether this is either side of an upgrade."""
+    environments: dict[Path, Environment] = field(default_factory=dict)
+    """Those that were read. Both sides of an upgrade share them."""
     _per_repository: dict[tuple[int, object], Any] = field(default_factory=dict)
     _loose_ends: dict[ParsedModel, LooseEnds] = field(default_factory=dict)
     _step_keys: dict[ParsedModel, list[StepKeys]] = field(default_factory=dict)
@@ -59,6 +66,21 @@ class Context:
     def has(self, change: str) -> bool | None:
         """Whether the user's release has this change. None if no release was given."""
         return None if self.triton is None else RELEASE_CHANGES[change].holds_in(self.triton)
+
+    @property
+    def stops_a_model(self) -> Severity:
+        """For what keeps a model from loading in NVIDIA's container, if the files are served as they are."""
+        return "error" if self.deployed else "warning"
+
+    def environment(self, model: ParsedModel) -> Environment | None:
+        """The model's own environment. Listing one takes a while, and tells little without a release."""
+        path = environment_path(model) if self.triton else None
+        if path is None:
+            return None
+        real = path.resolve()
+        if real not in self.environments:
+            self.environments[real] = read_environment(real)
+        return self.environments[real]
 
     def once_per_repository(self, model: ParsedModel, work: Callable[[list[ParsedModel], "Context"], T]) -> T:
         """``work`` on the models of this one's repository, done only the first time."""

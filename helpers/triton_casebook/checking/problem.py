@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from triton_casebook.checking.registry import Rule
+from triton_casebook.configs.edits import Editor
 from triton_casebook.configs.findings import EVERY_RELEASE, Finding, Severity
 from triton_casebook.configs.model import MapEntry, ParsedModel
 from triton_casebook.configs.source import FieldPath
@@ -65,6 +66,9 @@ class Repair(Protocol):
 
     def rewrite(self, model: ParsedModel, text: str, description: str) -> None:
         """Replace the model's config."""
+
+    def cure(self, model: ParsedModel, cure: str, *editors: Editor, remark: str = "") -> None:
+        """Write this entry of ``CURES`` into the model's config, one edit after the other."""
 
     def add_file(self, model: ParsedModel, name: str, description: str) -> None:
         """Add an empty file to the model's folder."""

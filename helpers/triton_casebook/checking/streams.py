@@ -1,5 +1,6 @@
 """Which tensors of an ensemble are streams, and which models receive one."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -7,9 +8,10 @@ from tritonclient.grpc.model_config_pb2 import ModelConfig, ModelQueuePolicy
 
 from triton_casebook.configs.model import ParsedModel
 from triton_casebook.configs.nesting import plain_models
+from triton_casebook.versions import Condition
 
 
-class Shuffler(NamedTuple):
+class Taker(NamedTuple):
     """``model`` does the work of ``step``, on the stream that the step ``source`` begins."""
 
     source: int
@@ -43,24 +45,57 @@ def stream_sources(model: ParsedModel, with_templates: bool = False) -> dict[str
     return sources
 
 
-def shufflers(model: ParsedModel) -> Iterator[Shuffler]:
-    """The models that get a stream and do not promise to keep its order, however many instances they have."""
+def stream_takers(model: ParsedModel) -> Iterator[Taker]:
+    """The models that get a stream, at any depth."""
     sources = stream_sources(model, with_templates=True)
     for index, step in enumerate(model.flow.steps if sources else ()):
         source = next((sources[t] for t in step.reads.values() if sources.get(t) is not None), None)
         if source is not None and (target := model.step_model(index)):
-            for member in plain_models(target):
-                config = member.config
-                if not (config.dynamic_batching.preserve_ordering or config.HasField("sequence_batching")):
-                    yield Shuffler(source, index, member)
+            yield from (Taker(source, index, member) for member in plain_models(target))
+
+
+def queue_policies(config: ModelConfig) -> list[ModelQueuePolicy]:
+    batcher = config.dynamic_batching
+    return [batcher.default_queue_policy, *batcher.priority_queue_policy.values()]
 
 
 def ordering_conflict(config: ModelConfig) -> str | None:
     """The setting that rules out ``preserve_ordering``, if there is one."""
-    batcher = config.dynamic_batching
-    if batcher.priority_levels > 1:
+    if config.dynamic_batching.priority_levels > 1:
         return "several priority levels"
-    policies = [batcher.default_queue_policy, *batcher.priority_queue_policy.values()]
+    policies = queue_policies(config)
     if any(p.default_timeout_microseconds and p.timeout_action == ModelQueuePolicy.DELAY for p in policies):
         return "a queue policy that delays on time-out"
+    return None
+
+
+def conditions(model: ParsedModel) -> list[Condition]:
+    """What is true of a step's model, of all that decides which cure keeps its order."""
+    config, backend = model.config, model.runner.backend
+    # ONNX Runtime completes nothing in a config that lists both inputs and outputs.
+    completes = backend in ("tensorrt", "tensorflow") or (
+        backend == "onnxruntime" and not (config.input and config.output)
+    )
+    met: dict[Condition, bool] = {
+        "decoupled": config.model_transaction_policy.decoupled,
+        "single": model.instances == (1, True),
+        "unorderable": ordering_conflict(config) is not None,
+        "batched-by-default": completes and config.max_batch_size > 1 and model.file is not None,
+    }
+    return [condition for condition, is_met in met.items() if is_met]
+
+
+def used_twice(ensemble: ParsedModel) -> tuple[ParsedModel, int, int] | None:
+    """A model that works for a step and for a later one that waits for it, with those two steps."""
+    flow = ensemble.flow
+    targets = map(ensemble.step_model, range(len(flow.steps)))
+    members = [plain_models(target) if target else [] for target in targets]
+    uses = Counter(member for some in members for member in some)
+    earlier: dict[int, dict[ParsedModel, int]] = {}
+    for index in flow.order:
+        found = {member: step for parent in flow.parents[index] for member, step in earlier[parent].items()}
+        for member in members[index]:
+            if member in found:
+                return member, found[member], index
+        earlier[index] = found | {member: index for member in members[index] if uses[member] > 1}
     return None

@@ -43,5 +43,5 @@ def beyond_the_repository(old: Version, new: Version) -> list[str]:
         known = RELEASE_CHANGES[key] if key in _UNSEEN_CHANGES else KNOWN_FAULTS[key]
         if differs(key, old, new):
             verb = "begins" if known.span.covers(new) else "ends"
-            said.append(f"No config shows this, which also {verb}: {known.title}.")
+            said.append(f"Beyond the configs, this {verb}: {known.title}.")
     return said

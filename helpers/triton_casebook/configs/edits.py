@@ -1,7 +1,7 @@
 """Small changes to a config's text. Everything outside a change, comments included, stays as it was."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from google.protobuf import text_encoding
@@ -9,7 +9,7 @@ from google.protobuf import text_encoding
 from triton_casebook.configs.flow import Step
 from triton_casebook.configs.model import MapEntry
 from triton_casebook.configs.source import Source
-from triton_casebook.configs.syntax import Block
+from triton_casebook.configs.syntax import Block, Field
 
 
 class Edit(NamedTuple):
@@ -18,9 +18,12 @@ class Edit(NamedTuple):
     text: str
 
 
+Editor = Callable[[Source], list[Edit]]
+
+
 def apply(source: Source, edits: Iterable[Edit]) -> str:
     pieces, position = [], 0
-    for edit in sorted(edits, key=lambda edit: edit.start):
+    for edit in sorted(edits, key=lambda edit: edit[:2]):
         pieces += [source.text[position : edit.start], edit.text]
         position = edit.end
     return "".join([*pieces, source.text[position:]])
@@ -58,14 +61,65 @@ def swap_with_first(source: Source, index: int) -> list[Edit]:
     return [Edit(old.start, old.end, source.text[new.start : new.end]) for old, new in (pair, pair[::-1])]
 
 
-def preserve_ordering(source: Source) -> Edit:
+def preserve_ordering(source: Source) -> list[Edit]:
     for batcher in source.root.blocks("dynamic_batching"):
-        if value := batcher.scalar("preserve_ordering"):
-            return Edit(value.start, value.end, "true")
-        return _insert(source, batcher, ["preserve_ordering: true"], first=False)
+        return [_set(source, batcher, "preserve_ordering", "true")]
     newline, end = _newline(source), len(source.text)
     gap = "" if source.text.endswith("\n") else newline
-    return Edit(end, end, f"{gap}dynamic_batching {{ preserve_ordering: true }}{newline}")
+    return [Edit(end, end, f"{gap}dynamic_batching {{ preserve_ordering: true }}{newline}")]
+
+
+def one_instance(source: Source) -> list[Edit]:
+    """Keep the first group that gets requests, with one instance on one device."""
+    groups = source.root.blocks("instance_group")
+    if not groups:
+        return []
+    kept = next(
+        (group for group in groups if _word(group, "passive") not in ("true", "True", "1")), groups[0]
+    )
+    changes = [_set(source, kept, "count", "1")]
+    gpus = [field for field in kept.fields if field.name == "gpus" and field.items]
+    if len(kept.items("gpus")) > 1:
+        changes.append(Edit(gpus[0].start, gpus[0].end, f"gpus: [ {_word(kept, 'gpus')} ]"))
+        changes += [_removal(source, field) for field in gpus[1:]]
+    elif not gpus and _word(kept, "kind") == "KIND_GPU":
+        changes.append(_insert(source, kept, ["gpus: [ 0 ]"], first=True))
+    for field in source.root.fields:
+        if field.name == "instance_group" and not any(item is kept for item in field.items):
+            changes.append(_removal(source, field))
+        elif field.name == "instance_group":
+            changes += [Edit(field.items[0].start, kept.start, ""), Edit(kept.end, field.items[-1].end, "")]
+    return changes
+
+
+def without(source: Source, path: Sequence[str | int]) -> list[Edit]:
+    """Remove the field at the end of ``path``, wherever it stands."""
+    blocks = [source.root]
+    for name in path[:-1]:
+        if isinstance(name, str):
+            blocks = [inner for block in blocks for inner in block.blocks(name)]
+    return [_removal(source, field) for block in blocks for field in block.fields if field.name == path[-1]]
+
+
+def _word(block: Block, name: str) -> str:
+    value = block.scalar(name)
+    return value.text if value else ""
+
+
+def _set(source: Source, block: Block, name: str, word: str) -> Edit:
+    if value := block.scalar(name):
+        return Edit(value.start, value.end, word)
+    return _insert(source, block, [f"{name}: {word}"], first=False)
+
+
+def _removal(source: Source, field: Field) -> Edit:
+    """A field that has its lines to itself takes them along."""
+    text = source.text
+    line_start = text.rfind("\n", 0, field.start) + 1
+    rest = re.compile(r"[ \t\r]*\n").match(text, field.end)
+    if rest and not text[line_start : field.start].strip():
+        return Edit(line_start, rest.end(), "")
+    return Edit(field.start, field.end, "")
 
 
 def _newline(source: Source) -> str:

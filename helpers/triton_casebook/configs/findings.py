@@ -55,8 +55,8 @@ class Finding:
         return self.answered("fault" if is_fault else "suspected")
 
     def answered(self, answer: Answer, how: str = "") -> Question:
-        says = f"{self.code} in '{self.model}' ({how or self.kind})"
-        return Question(f"{self.code} in '{self.model}'", answer, says)
+        about = f"{self.code} in '{self.model}'"
+        return Question(about, answer, f"{(how or self.kind).capitalize()}: {about}")
 
     def doubted(self, reason: str) -> "Finding":
         """The same finding as ``info``, because ``reason`` keeps it from being certain."""

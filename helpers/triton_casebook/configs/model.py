@@ -19,6 +19,7 @@ __all__ = ["CONFIG_NAME", "STEPS", "Declaration", "MapEntry", "Obstacle", "Parse
 
 STEPS: FieldPath = ("ensemble_scheduling", 0, "step")
 
+_PYTHON_BACKENDS = ("python", "vllm")  # vLLM's backend is a Python model
 # These backends may add tensors to a list that the config has begun.
 _COMPLETING_BACKENDS = ("tensorrt", "tensorflow", "dali", "vllm", "openvino")
 
@@ -133,6 +134,14 @@ class ParsedModel:
         if self.source is None or not (self.source.placeholders or self.source.open_paths):
             return True
         return all(self.knows(name) and not is_placeholder(getattr(self.config, name)) for name in fields)
+
+    @property
+    def runs_in_python(self) -> bool:
+        if self.is_ensemble:
+            return False
+        if not self.names_its_backend_outright and self.folder and any(self.folder.glob("*/model.py")):
+            return True
+        return self.runner.backend in _PYTHON_BACKENDS or self.config.runtime.endswith(".py")
 
     @property
     def runs_on_tensorrt(self) -> bool | None:

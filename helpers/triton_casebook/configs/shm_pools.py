@@ -24,7 +24,6 @@ from triton_casebook.view.cards import Card, ShownAsCard, Table
 from triton_casebook.view.conclusion import Conclusion, Question, conclude
 
 _MARGIN = 1.1
-_PYTHON_BACKENDS = ("python", "vllm")  # vLLM's backend is a Python model
 
 
 @dataclass(frozen=True)
@@ -191,7 +190,7 @@ def shm_needed(
     tensor's name or ``model/tensor``: the largest shape of one item, or its size in bytes.
     """
     models = read_models(repository) if isinstance(repository, str | os.PathLike) else list(repository)
-    served = [model for model in models if not (model.ignored or model.variant) and _is_python(model)]
+    served = [model for model in models if not (model.ignored or model.variant) and model.runs_in_python]
     flags, shapes = flags or PoolFlags.default(triton), shapes or {}
     known = {key for model in served for tensor in _tensors(model) for key in _keys(model, tensor)}
     if strays := sorted(set(shapes) - known):
@@ -203,14 +202,6 @@ def shm_needed(
     ]
     notes += filter(None, [beyond_what_ran(triton)])
     return ShmNeed(tuple(_pools(model, flags, shapes) for model in served), shm_bytes, tuple(notes))
-
-
-def _is_python(model: ParsedModel) -> bool:
-    if model.is_ensemble:
-        return False
-    if not model.names_its_backend_outright and model.folder and any(model.folder.glob("*/model.py")):
-        return True
-    return model.runner.backend in _PYTHON_BACKENDS or model.config.runtime.endswith(".py")
 
 
 def _tensors(model: ParsedModel) -> list[Any]:

@@ -46,8 +46,8 @@ class FixResult(ShownAsCard):
     @property
     def conclusion(self) -> Conclusion:
         cured = dict.fromkeys(f"{change.code} in '{change.model}'" for change in self.changes)
-        subject = f"Cured {joined(list(cured), 2)}" if cured else "No change"
-        return conclude(f"{subject}. The copy", self.questions, otherwise="no error or warning left")
+        done = f"Cured {joined(list(cured), 2)}" if cured else "No change"
+        return conclude("", self.questions, otherwise=f"{done}; no error or warning left")
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -61,7 +61,7 @@ class FixResult(ShownAsCard):
         }
 
     def card(self) -> Card:
-        rows = [(f"cured {change.code}", change.model, change.description) for change in self.changes]
+        rows = [(f"cured {change.code}", change.model, change.in_full) for change in self.changes]
         rows += [(f"not cured: {f.code}", f.model, f"{f.message} {f.fix}") for f in self.unfixed]
         table = Table(("Finding", "Model", "What"), rows) if rows else None
         details = [("Diff", scrub(self.diff))] if self.diff else []
@@ -69,7 +69,7 @@ class FixResult(ShownAsCard):
 
     def text(self) -> str:
         lines = self.diff.replace("\t", "    ").replace("\r\n", "\n").split("\n") if self.diff else []
-        lines += [f"{change.file}: cured [{change.code}] {change.description}" for change in self.changes]
+        lines += [f"{change.file}: cured [{change.code}] {change.in_full}" for change in self.changes]
         for finding in self.unfixed:
             lines += [f"{finding.place}: not cured [{finding.code}] {finding.message}", f"    {finding.fix}"]
         lines += [*self.checked.gaps, f"Wrote {self.out}", self.conclusion.headline]

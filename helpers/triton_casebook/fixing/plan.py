@@ -8,11 +8,14 @@ from pathlib import Path
 from triton_casebook.checking.context import Context
 from triton_casebook.checking.registry import rules_in
 from triton_casebook.checking.result import CheckResult
+from triton_casebook.configs import edits
 from triton_casebook.configs.findings import Finding
 from triton_casebook.configs.model import CONFIG_NAME, ParsedModel
+from triton_casebook.configs.source import Source
 from triton_casebook.fixing import passthrough
 from triton_casebook.fixing.copying import Copy
 from triton_casebook.fixing.rewiring import Incurable, Rewiring
+from triton_casebook.versions import CURES
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
@@ -25,6 +28,14 @@ class Change:
     model: str
     file: str
     description: str
+    cost: str = ""
+    """Empty if it costs nothing."""
+    evidence: str = ""
+    """Where the cure was seen to hold."""
+
+    @property
+    def in_full(self) -> str:
+        return self.description + f" The cost: {self.cost}. This cure was {self.evidence}." * bool(self.cost)
 
 
 @dataclass
@@ -68,6 +79,17 @@ class Plan:
         if self._is_first_time(self.copy.place(model.file), self.code):
             self._replace(model, text, self.code, description)
 
+    def cure(self, model: ParsedModel, cure: str, *editors: edits.Editor, remark: str = "") -> None:
+        assert model.file
+        text = before = self.text(model)
+        for editor in editors:
+            source = Source(text)
+            source.parse()
+            text = edits.apply(source, editor(source))
+        if text != before:  # several ensembles may lead to one step
+            action = CURES[cure].action.format(model=f"'{model.name}'").partition(", or ")[0]
+            self._replace(model, text, self.code, f"{action[0].upper()}{action[1:]}. {remark}".strip(), cure)
+
     def add_file(self, model: ParsedModel, name: str, description: str) -> None:
         place = self._folder(model) / name
         if self._is_first_time(place, self.code):
@@ -85,6 +107,7 @@ class Plan:
         if not self._is_first_time(self.copy.place(ensemble.file), "rewire"):
             return
         done = Rewiring(ensemble)
+        done.model = done.with_text(self.text(ensemble))
         cures = {"output-subset": Rewiring.cure_subsets} if "output-subset" in self._codes(ensemble) else {}
         if self.context.may_have("join-race"):  # also where only the first cure has made one
             cures["join-race"] = Rewiring.cure_races
@@ -95,8 +118,8 @@ class Plan:
                 done = attempt
             except Incurable as reason:
                 self.reasons[ensemble.name, code] = str(reason)
-        for code, note in done.notes:
-            self._replace(ensemble, done.source.text, code, note)
+        for code, note, adds_steps in done.notes:
+            self._replace(ensemble, done.source.text, code, note, "pass-through-steps" * adds_steps)
         repository = self._folder(ensemble).parent
         for name, config in done.added.items():
             if name not in ensemble.peers:
@@ -114,14 +137,15 @@ class Plan:
         place = self.copy.place(model.file)
         return place.parent if model.file.parent == model.folder else place.parent.parent
 
-    def _replace(self, model: ParsedModel, text: str, code: str, description: str) -> None:
+    def _replace(self, model: ParsedModel, text: str, code: str, description: str, cure: str = "") -> None:
         assert model.file
         place = self.copy.place(model.file)
         if place not in self.old:
             on_disk = model.file.read_bytes().decode(errors="surrogateescape")
             self.old[place] = None if "\0" in on_disk else on_disk
         self.new[place] = text
-        self.changes.append(Change(code, model.name, place.as_posix(), description))
+        cost, evidence = (CURES[cure].cost, CURES[cure].evidence) if cure else ("", "")
+        self.changes.append(Change(code, model.name, place.as_posix(), description, cost, evidence))
 
     def diff(self) -> str:
         """Changed files, then new ones. An empty file has no lines, so it gets git's header for one."""

@@ -29,7 +29,8 @@ class Rewiring:
 
     model: ParsedModel
     added: dict[str, str] = field(default_factory=dict)
-    notes: list[tuple[str, str]] = field(default_factory=list)  # a finding's code, and what was done
+    notes: list[tuple[str, str, bool]] = field(default_factory=list)
+    """A finding's code, what was done, and whether that added steps."""
 
     @property
     def source(self) -> Source:
@@ -53,7 +54,8 @@ class Rewiring:
             added.append(
                 ("A private copy, so the join cannot start twice.", self._step(carrier, [tensor], [copy]))
             )
-            self.notes.append(("join-race", f"Step {flow.label(join)} now reads its own copy of '{tensor}'."))
+            note = f"Step {flow.label(join)} now reads its own copy of '{tensor}'."
+            self.notes.append(("join-race", note, True))
         if added:
             self._edit([*changes, edits.add_steps(self.source, added)])
 
@@ -69,7 +71,7 @@ class Rewiring:
                 note = (
                     f"Steps now share '{inner}', and a pass-through step copies it to the output '{output}'."
                 )
-                self.notes.append(("output-subset", note))
+                self.notes.append(("output-subset", note, True))
         if added:
             changes = [edits.rename(e, renamed[e.tensor]) for e in self.model.entries if e.tensor in renamed]
             self._edit([*changes, edits.add_steps(self.source, added)])
@@ -86,7 +88,9 @@ class Rewiring:
                 changes = edits.swap_with_first(self.source, index)
                 if changes and self._loads(self._edited(changes)):
                     self._edit(changes)
-                    self.notes.append(("output-subset", f"Step {flow.label(index)} is now listed first."))
+                    self.notes.append(
+                        ("output-subset", f"Step {flow.label(index)} is now listed first.", False)
+                    )
                     return True
         return False
 
@@ -118,7 +122,7 @@ class Rewiring:
         changes = [edits.rename(e, other) for e in self.model.entries if (e.side, e.tensor) == (side, tensor)]
         self._edit([*changes, edits.add_steps(self.source, added, first=True)])
         note = f"Two pass-through steps on '{tensor}' now come first, and absorb what pruning miscounts."
-        self.notes.append(("output-subset", note))
+        self.notes.append(("output-subset", note, True))
 
     def _cheapest(self, tensors: Iterable[str]) -> tuple[str, Passthrough]:
         names = sorted(set(tensors))
@@ -151,10 +155,13 @@ class Rewiring:
         return {*self.model.flow.inputs, *(entry.tensor for entry in self.model.entries)}
 
     def _edited(self, changes: list[edits.Edit]) -> ParsedModel:
+        return self.with_text(edits.apply(self.source, changes))
+
+    def with_text(self, text: str) -> ParsedModel:
         old = self.model
-        new = read_source(Source(edits.apply(self.source, changes)), old.name, old.file or Path(CONFIG_NAME))
+        new = read_source(Source(text), old.name, old.file or Path(CONFIG_NAME))
         helpers = {
-            name: read_source(Source(text), name, Path(CONFIG_NAME)) for name, text in self.added.items()
+            name: read_source(Source(config), name, Path(CONFIG_NAME)) for name, config in self.added.items()
         }
         new.folder, new.peers = old.folder, {**old.peers, **helpers}
         return new

@@ -9,6 +9,7 @@ from triton_casebook.versions.known import (
     RELEASE_CHANGES,
     KnownFault,
     ReleaseChange,
+    container_python,
 )
 from triton_casebook.versions.numbers import (
     NEWEST_MEASURED,
@@ -39,6 +40,7 @@ __all__ = [
     "Version",
     "advice",
     "beyond_what_ran",
+    "container_python",
     "cures_for",
     "differs",
     "parse_version",

@@ -34,9 +34,13 @@ def advice(
     """
     holding = cures_for(fault, release, given or ())
     others = [cure for key, cure in CURES.items() if fault in cure.faults and key not in holding]
+    best: list[Cure] = []
+    for key in holding:
+        if not any(CURES[key].action.startswith(cure.action) for cure in best):  # or it only asks for more
+            best.append(CURES[key])
     said = [
-        f"{'or ' * bool(index)}{_offer(CURES[key], fault, release, model, given)}"
-        for index, key in enumerate(holding[:most])
+        f"{'or ' * bool(index)}{_offer(cure, fault, release, model, given)}"
+        for index, cure in enumerate(best[:most])
     ]
     if release is None:
         partial = [(cure, spans) for cure in others if (spans := _where_it_holds(cure, given or ()))]
@@ -44,7 +48,7 @@ def advice(
             where = ", or ".join(span.words() for span in spans)
             said.append(f"only on Triton {where}, you can {_offer(cure, fault, None, model, given)}")
     else:
-        failing = [cure for cure in others if cure.caveat and cure.status(release) == "fails"]
+        failing = [cure for cure in others if cure.caveat and cure.status(release, given or ()) == "fails"]
         said += [f"on Triton {release.name}, {cure.caveat}" for cure in failing]
     return " ".join(f"{each[0].upper()}{each[1:]}." for each in said)
 

@@ -7,11 +7,13 @@ from typing import Literal
 from triton_casebook.versions.known import KNOWN_FAULTS, RELEASE_CHANGES
 from triton_casebook.versions.numbers import Span, Version
 
-Condition = Literal["decoupled", "unorderable", "model-in-two-steps"]
+Condition = Literal["decoupled", "single", "unorderable", "batched-by-default", "model-in-two-steps"]
 """What makes a cure harm in one repository and not in another. See ``CONDITIONS``."""
 CONDITIONS: dict[Condition, str] = {
     "decoupled": "it is decoupled",
+    "single": "it has one instance",
     "unorderable": "it has priority levels or a queue policy that delays",
+    "batched-by-default": "its backend adds a batcher, as TensorRT's does",
     "model-in-two-steps": "two steps use one model",
 }
 Status = Literal["holds", "fails", "harms"]
@@ -38,6 +40,8 @@ class Cure:
     """The releases in which it was seen to hold. What is said of the others was read from source."""
     holds: tuple[Span, ...] = (Span(),)
     harms: tuple[Harm, ...] = ()
+    always_when: Condition | None = None
+    """With this condition it holds in every release."""
     caveat: str = ""
     """What to tell a reader in whose release it does not hold, and who may well have tried it."""
 
@@ -45,11 +49,12 @@ class Cure:
         """What it does in this release, to a repository that meets the ``given`` conditions."""
         if any(harm.releases.covers(release) and harm.when in (None, *given) for harm in self.harms):
             return "harms"
-        return "holds" if any(span.covers(release) for span in self.holds) else "fails"
+        holds = self.always_when in given or any(span.covers(release) for span in self.holds)
+        return "holds" if holds else "fails"
 
     @property
     def evidence(self) -> str:
-        return f"measured on {' and '.join(self.measured_on)}" if self.measured_on else "read from source"
+        return f"measured on {', '.join(self.measured_on)}" if self.measured_on else "read from source"
 
 
 def _upgrade(fault: str, *measured_on: str) -> Cure:
@@ -65,7 +70,7 @@ def _upgrade(fault: str, *measured_on: str) -> Cure:
 _BOTH = ("2.51", "2.70")
 _SHUFFLES = ("shuffled-tokens", "pooled-callbacks", "ordering-ignored")
 _FULL_QUEUE = ("step-queue-full", "queue-full-hang")
-_IGNORED = KNOWN_FAULTS["ordering-ignored"]
+_IGNORED, _POOLED = KNOWN_FAULTS["ordering-ignored"], KNOWN_FAULTS["pooled-callbacks"]
 _ORDERING_HARMS = (
     # It has no end, because no release that is said to mend it has been run or read.
     Harm(
@@ -87,21 +92,24 @@ CURES = {
         "a response waits for all before it, other clients' too",
         ("2.33", "2.51"),
         holds=(Span(before=_IGNORED.first_in), Span(_IGNORED.fixed_in)),
+        always_when="single",
         harms=_ORDERING_HARMS,
         caveat="preserve_ordering does not keep the order of several instances",
     ),
     "one-instance": Cure(
-        ("shuffled-tokens",),
+        ("shuffled-tokens", "ordering-ignored"),
         "give {model} one instance",
         "it no longer works in parallel",
-        ("2.33", "2.51"),
-        holds=(Span(before=KNOWN_FAULTS["pooled-callbacks"].first_in),),
+        ("2.33", *_BOTH),
+        holds=(Span(before=_POOLED.first_in),),
+        always_when="decoupled",
     ),
     "one-instance-no-batcher": Cure(
         _SHUFFLES,
         "give {model} one instance and no dynamic_batching",
         "it then takes one request at a time",
         _BOTH,
+        harms=(Harm("the order is still lost", _POOLED.span, "batched-by-default"),),
     ),
     "one-ordered-instance": Cure(
         _SHUFFLES,
@@ -132,8 +140,8 @@ CURES = {
     ),
     "pass-through-steps": Cure(
         ("output-subset", "join-race", "nested-subset-crash"),
-        "run `triton-casebook fix`, which adds pass-through steps",
-        "each copies a tensor, in a Python process",
+        "run `triton-casebook fix`, which rewires the ensemble",
+        "each pass-through step copies a tensor, in a Python process",
         ("2.33", *_BOTH),
     ),
     "request-every-output": Cure(
@@ -144,6 +152,7 @@ CURES = {
     ),
     "upgrade-for-join-race": _upgrade("join-race", "2.36", *_BOTH),
     "upgrade-for-hop-limit": _upgrade("backend-hop-limit"),
+    "upgrade-for-gpu-bls": _upgrade("gpu-bls-deadlock"),
     "smaller-batch": Cure(
         ("backend-hop-limit",),
         "cap max_batch_size so that a whole batch fits in 4 MiB",
@@ -159,7 +168,7 @@ CURES = {
     ),
     "larger-queue": Cure(
         _FULL_QUEUE,
-        "raise the max_queue_size of {model} above all that the streams send at once, or remove it",
+        "remove the max_queue_size of {model}, or raise it above all that can be sent to it at once",
         "the waiting requests take memory",
         _BOTH,
     ),

@@ -218,6 +218,12 @@ KNOWN_FAULTS = {
         measured="present in 2.51",
         from_source="the fault is in the model, and Triton does not check what it returns",
     ),
+    "numpy-2-corrupts": KnownFault(
+        "A Python model that runs with numpy 2 gets wrong values, with no error",
+        Version(2, 52),
+        measured="present in 2.51",
+        from_source="python_backend r24.11 moves to pybind11 2.12, the first that supports numpy 2",
+    ),
     "gpu-bls-deadlock": KnownFault(
         "A Python model that calls a decoupled model on a GPU can wait for ever",
         Version(2, 71),
@@ -349,6 +355,14 @@ RELEASE_CHANGES = {
         gone_in=Version(2, 40),
     ),
 }
+
+
+def container_python(release: Version) -> tuple[int, int]:
+    """The Python of NVIDIA's container, for which its Python backend is built."""
+    if RELEASE_CHANGES["python-3.12"].holds_in(release):
+        return 3, 12
+    return (3, 10) if RELEASE_CHANGES["python-3.10"].holds_in(release) else (3, 8)
+
 
 # The container that first has each word of model_config.proto, read from common's branches r21.05 to r26.07.
 CONFIG_WORDS_SINCE = {

@@ -8,6 +8,7 @@ from triton_casebook.checking.problem import Problem
 from triton_casebook.checking.registry import rule
 from triton_casebook.checking.topics import CONFIG
 from triton_casebook.configs.backends import BY_PLATFORM, RUNNERS
+from triton_casebook.configs.environment import STUB, has_own_stub
 from triton_casebook.configs.findings import likely_spelling, listed
 from triton_casebook.configs.model import CONFIG_NAME, ParsedModel
 from triton_casebook.configs.source import is_placeholder
@@ -68,7 +69,7 @@ def invalid_backend(model: ParsedModel, context: Context) -> Iterator[Problem]:
         message = f"The backend '{backend}' does not go with the platform '{platform}'."
         yield Problem(("platform",), message, f"Remove platform, or write the backend's own: {fitting}.")
     elif platform == "torch_aoti" and context.has("torch-aoti") is False:
-        since = RELEASE_CHANGES["torch-aoti"].first_in.short
+        since = RELEASE_CHANGES["torch-aoti"].first_in.named_like(context.triton)
         yield Problem(("platform",), f"'torch_aoti' needs Triton {since}.", "Upgrade, or export TorchScript.")
     elif config.runtime and not is_placeholder(config.runtime):
         yield from _runtime(model)
@@ -145,21 +146,54 @@ def _brings(model: ParsedModel, library: str) -> bool:
     return bool(model.folder) and any(os.path.isfile(f"{model.folder}/{place}/{library}") for place in places)
 
 
-@rule("dropped-backend", "warning", CONFIG)
+@rule("dropped-backend", "warning", CONFIG, scope="folder")
 def dropped_backend(model: ParsedModel, context: Context) -> Iterator[Problem]:
     """NVIDIA's container has no TensorFlow backend from Triton 2.56 (25.03), as its build script shows. Stay
     on 25.02, build the backend yourself, or convert the model to ONNX. It is reported with such a `--triton`,
-    and as info with `--deployed` alone.
+    and is then an error with `--deployed`. With `--deployed` alone it is info.
     """
     dropped = context.has("tensorflow-dropped")
-    if (dropped or (dropped is None and context.deployed)) and model.runner.backend == "tensorflow":
-        since = RELEASE_CHANGES["tensorflow-dropped"].first_in.short
+    if not (dropped or (dropped is None and context.deployed)) or model in context.strays:
+        return
+    if model.runner.backend == "tensorflow" and not _brings(model, "libtriton_tensorflow.so"):
+        change = RELEASE_CHANGES["tensorflow-dropped"]
         yield Problem(
             ("platform",) if model.config.platform else ("backend",),
-            f"From Triton {since}, NVIDIA's container has no TensorFlow backend.",
+            f"From Triton {change.first_in.named_like(context.triton)}, NVIDIA's container has no TensorFlow "
+            "backend, so the model does not load.",
             "Stay on 25.02, build the backend yourself, or convert the model to ONNX.",
-            "warning" if dropped else "info",
-            versions=f"Triton from {since} (read from source)",
+            context.stops_a_model if dropped else "info",
+            versions=f"Triton {change.span.words()} (read from source)",
+        )
+
+
+@rule("rebuild-needed", "warning", CONFIG, scope="folder")
+def rebuild_needed(model: ParsedModel, context: Context) -> Iterator[Problem]:
+    """The model holds something that was built for one release: a TensorRT plan, a TensorRT-LLM engine, a
+    compiled `model.pt2`, a Python stub or a backend library. Build it again in the new container. It is
+    reported only with `--from`. These files are not opened, so a plan that was built as version-compatible is
+    reported too.
+    """
+    old, new = context.upgrade_from, context.triton
+    if not (old and new) or old[:2] == new[:2] or model.is_ensemble or model in context.strays:
+        return
+    backend, platform, _ = model.runner
+    built = {
+        "A TensorRT plan loads only in the TensorRT version that built it": backend == "tensorrt",
+        "An engine loads only in the TensorRT-LLM version that built it": backend == "tensorrtllm",
+        "A compiled model.pt2 depends on the PyTorch version that built it": platform == "torch_aoti",
+        f"The model's own {STUB} must match the server's Python backend": has_own_stub(model),
+        f"The model's own libtriton_{backend}.so is linked against one container": _brings(
+            model, f"libtriton_{backend}.so"
+        ),
+    }
+    for reason in filter(built.get, built):
+        yield Problem(
+            ("platform",) if model.config.platform else ("backend",),
+            f"{reason}. One built for {old.name} is likely to fail on {new.name}.",
+            f"Build it again in the container {new.container}.",
+            versions=f"Triton {new.short}, after {old.short} (not run)",
+            subject=reason,
         )
 
 

@@ -13,12 +13,14 @@ from triton_casebook.checking.problem import Problem
 from triton_casebook.checking.registry import rule
 from triton_casebook.checking.topics import FOLDERS
 from triton_casebook.configs.backends import RUNNERS
+from triton_casebook.configs.environment import MODEL_FOLDER
 from triton_casebook.configs.folders import list_folder
 from triton_casebook.configs.model import ParsedModel
 from triton_casebook.configs.source import FieldPath, is_placeholder
 from triton_casebook.configs.tensors import static_spec
+from triton_casebook.versions import RELEASE_CHANGES
 
-_MODEL_FOLDER = "$$TRITON_MODEL_DIRECTORY"
+_STRATEGY = "TRITON_BATCH_STRATEGY_PATH"
 _ENVIRONMENT = "The Python environment"  # an archive, or a folder
 _FILE_BACKENDS = {runner.backend for runner in RUNNERS}
 _LFS_POINTER = b"version https://git-lfs"
@@ -100,8 +102,6 @@ def missing_file(model: ParsedModel, context: Context) -> Iterator[Problem]:
         if name := tensor.label_filename:
             at: FieldPath = ("output", index, "label_filename")
             yield from _named(folder, at, "The label file", name)
-            if context.has("labels-stay-inside") and os.path.normpath(name).startswith(".."):
-                yield Problem(at, f"The label file '{name}' lies outside the model's folder.", "Copy it in.")
     for index, sample in enumerate(model.warmup_samples):
         for key, given in sorted(sample.inputs.items()) if sample.batch_size else ():
             if given.WhichOneof("input_data_type") == "input_data_file":
@@ -115,6 +115,43 @@ def missing_file(model: ParsedModel, context: Context) -> Iterator[Problem]:
                 yield from _named(folder, at, "The state file", name, initial)
     if config.parameters:
         yield from _parameter_paths(model, context, folder)
+
+
+@rule("path-outside-model", "error", FOLDERS)
+def path_outside_model(model: ParsedModel, context: Context) -> Iterator[Problem]:
+    """A file lies outside its model's folder, by its name or through a link. Triton refuses that for a label
+    file from 2.66, and for the library in `TRITON_BATCH_STRATEGY_PATH` from 2.70. Copy the file in. Without
+    `--triton` it is info.
+    """
+    outside: list[tuple[FieldPath, str, str]] = []
+    for index, tensor in enumerate(model.config.output):
+        if (name := tensor.label_filename) and _leaves(model, name):
+            outside.append(
+                (("output", index, "label_filename"), f"The label file '{name}'", "labels-stay-inside")
+            )
+    library = model.parameter(_STRATEGY)
+    if library and not is_placeholder(library):
+        # The path is the server's, so only what follows the model's name can be held against this folder.
+        _, own_folder, rest = f"/{library}".rpartition(f"/{model.name}/")
+        if not own_folder or _leaves(model, rest):
+            outside.append((model.parameter_path(_STRATEGY), _STRATEGY, "batch-strategy-stays-inside"))
+    for at, what, change in outside:
+        if context.has(change) is not False:
+            span = RELEASE_CHANGES[change].span
+            yield Problem(
+                at,
+                f"{what} leads outside the model's folder. Triton {span.words(context.triton)} refuses that.",
+                "Copy the file into the model's folder, and name it there.",
+                doubt="" if context.triton else "no release was given",
+                versions=f"Triton {span.words()}",
+                subject=what,
+            )
+
+
+def _leaves(model: ParsedModel, name: str) -> bool:
+    if model.folder is None or "\0" in name or is_placeholder(name):
+        return False
+    return not Path(os.path.realpath(f"{model.folder}/{name}")).is_relative_to(os.path.realpath(model.folder))
 
 
 def _named(
@@ -158,17 +195,17 @@ def _holds_strings(path: Path, dims: Sequence[int]) -> bool:
 
 
 def _parameter_paths(model: ParsedModel, context: Context, folder: Path) -> Iterator[Problem]:
-    keys = ["TRITON_BATCH_STRATEGY_PATH", *["EXECUTION_ENV_PATH"] * (model.runner.backend == "python")]
+    keys = [_STRATEGY, *["EXECUTION_ENV_PATH"] * (model.runner.backend == "python")]
     for key in keys:
         value = model.parameter(key)
         if not value or is_placeholder(value):
             continue
         at = model.parameter_path(key)
-        if key == "EXECUTION_ENV_PATH" and value.startswith(_MODEL_FOLDER):
-            yield from _named(folder, at, _ENVIRONMENT, value[len(_MODEL_FOLDER) :].lstrip("/"))
-        elif key == "EXECUTION_ENV_PATH" and value.startswith(_MODEL_FOLDER[1:]):
+        if key == "EXECUTION_ENV_PATH" and value.startswith(MODEL_FOLDER):
+            yield from _named(folder, at, _ENVIRONMENT, value[len(MODEL_FOLDER) :].lstrip("/"))
+        elif key == "EXECUTION_ENV_PATH" and value.startswith(MODEL_FOLDER[1:]):
             message = f"{key} begins with one '$', which Triton does not expand."
-            yield Problem(at, message, f"Write {_MODEL_FOLDER}.", usual_in_checkout=True)
+            yield Problem(at, message, f"Write {MODEL_FOLDER}.", usual_in_checkout=True)
         elif context.deployed and "://" not in value and not os.path.exists(value):
             fix = "Make sure that the server has it. A relative path starts at the server's working folder."
-            yield Problem(at, f"{key} is '{value}', which does not exist on this machine.", fix, "warning")
+            yield Problem(at, f"The path in {key} does not exist on this machine.", fix, "warning")

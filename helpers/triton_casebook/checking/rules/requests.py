@@ -9,7 +9,7 @@ from triton_casebook.checking.registry import rule
 from triton_casebook.checking.topics import RUNNING
 from triton_casebook.configs.findings import joined, listed
 from triton_casebook.configs.model import STEPS, ParsedModel
-from triton_casebook.versions import KNOWN_FAULTS
+from triton_casebook.versions import KNOWN_FAULTS, advice
 
 
 def _rewire(model: ParsedModel, context: Context, repair: Repair) -> None:
@@ -29,11 +29,11 @@ def join_race(model: ParsedModel, context: Context) -> Iterator[Problem]:
         holder = "are also outputs" if set(tensors) <= set(flow.outputs) else "are still wanted elsewhere"
         yield Problem(
             (*STEPS, join),
-            f"On {fault.affected}, step {flow.label(join)} is scheduled twice when steps "
-            f"{joined([flow.label(racer) for racer in racers])} finish together, because its inputs "
-            f"{listed(tensors)} {holder}. The second run uses them up, and some requests fail with "
+            f"On Triton {fault.span.words(context.triton)}, step {flow.label(join)} is scheduled twice "
+            f"when steps {joined([flow.label(racer) for racer in racers])} finish together, because its "
+            f"inputs {listed(tensors)} {holder}. The second run uses them up, and some requests fail with "
             "'unexpected deadlock'.",
-            "Upgrade Triton, or run `triton-casebook fix`, which adds pass-through steps.",
+            advice("join-race", context.triton),
             versions=fault.affected,
             tensors=tensors,
             steps=(join, *racers),

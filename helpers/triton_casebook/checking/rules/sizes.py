@@ -19,13 +19,14 @@ from triton_casebook.configs.wire import (
     largest_batch,
     message_bytes,
 )
-from triton_casebook.versions import RELEASE_CHANGES
+from triton_casebook.versions import CURES, KNOWN_FAULTS, advice
 
 _DEFAULT_LIMITS = {
     GRPC_DEFAULT_LIMIT: "4 MiB, the default receive limit of most gRPC clients and proxies",
     PROTOBUF_LIMIT: "2 GiB, the most that any gRPC message can hold",
 }
 _SIDES: dict[str, Layout] = {"input": "request", "output": "response"}
+_HTTP_LIMIT = 64 * 1024 * 1024
 _WIDEST_ELEMENT = 8  # bytes
 _HEADER_ROOM = 1024  # more than a tensor's name, type and shape take in any config but a freak
 
@@ -71,10 +72,32 @@ def message_size(model: ParsedModel, context: Context) -> Iterator[Problem]:
 
 
 def _shared_memory_flag(context: Context) -> str:
-    if context.has("client-shm-flag") is False:
+    if not context.may_have("client-shm-refused"):
         return ""
-    since = RELEASE_CHANGES["client-shm-flag"].first_in.short
-    return f"From Triton {since}, that needs the server flag --allow-client-shm=true. "
+    releases = KNOWN_FAULTS["client-shm-refused"].span.words(context.triton)
+    return f"For shared memory {releases}, {CURES['allow-client-shm'].action}. "
+
+
+@rule("json-size", "info", RUNNING)
+def json_size(model: ParsedModel, context: Context) -> Iterator[Problem]:
+    """From Triton 2.59, HTTP refuses a JSON or compressed request of over 64 MiB, and a full batch can pass
+    that. Uncompressed binary tensors, which `tritonclient` sends by default, are exempt. The text of a number
+    is estimated, and strings and `-1` dims are not counted. It is reported only with such a `--triton`.
+    """
+    if not context.has("http-max-input-size"):
+        return
+    tensors = [spec for tensor in model.config.input if (spec := static_spec(tensor, tensor.name))]
+    item = sum(math.prod(spec.dims) * (20 if "F" in spec.wire_type else 5) for spec in tensors)
+    if (full := item * max(model.config.max_batch_size, 1)) > _HTTP_LIMIT:
+        releases = KNOWN_FAULTS["http-input-limit"].span.words(context.triton)
+        yield Problem(
+            ("max_batch_size",) if model.config.max_batch_size else ("input",),
+            f"As JSON, the largest request takes about {mebibytes(full)}. Triton {releases} refuses over "
+            "64 MiB of JSON on HTTP.",
+            advice("http-input-limit", context.triton),
+            versions=KNOWN_FAULTS["http-input-limit"].affected,
+            tensors=tuple(spec.name for spec in tensors),
+        )
 
 
 @rule("shm-pools", "info", RUNNING)

@@ -1,23 +1,26 @@
-"""Decoupled steps: streams that Triton refuses to join, that a later step shuffles, or that pile up."""
+"""Decoupled steps: streams that Triton refuses to join, or that a later step shuffles."""
 
 from collections.abc import Iterator
-from typing import Any
-
-from tritonclient.grpc.model_config_pb2 import TYPE_STRING
+from functools import partial
 
 from triton_casebook.checking.context import Context
 from triton_casebook.checking.problem import Problem, Repair
 from triton_casebook.checking.registry import rule
-from triton_casebook.checking.streams import is_decoupled, ordering_conflict, shufflers, stream_sources
+from triton_casebook.checking.streams import conditions, is_decoupled, stream_sources, stream_takers
 from triton_casebook.checking.topics import RUNNING, WIRING
 from triton_casebook.configs import edits
-from triton_casebook.configs.findings import joined, listed
+from triton_casebook.configs.findings import joined
 from triton_casebook.configs.model import STEPS, ParsedModel
-from triton_casebook.configs.tensors import static_spec
-from triton_casebook.versions import KNOWN_FAULTS, RELEASE_CHANGES
+from triton_casebook.versions import CURES, KNOWN_FAULTS, advice, cures_for
 
 _PRESERVE = ("dynamic_batching", 0, "preserve_ordering")
-_LARGE_RESPONSE = 64 * 1024  # a backlog of smaller ones needs tens of thousands to be felt
+_PRESERVE_OLDEST = ("sequence_batching", 0, "oldest", 0, "preserve_ordering")
+_ORDER_CURES: dict[str, tuple[edits.Editor, ...]] = {
+    "preserve-ordering": (edits.preserve_ordering,),
+    "one-instance": (edits.one_instance,),
+    "one-instance-no-batcher": (edits.one_instance, partial(edits.without, path=["dynamic_batching"])),
+    "one-ordered-instance": (edits.one_instance, edits.preserve_ordering),
+}
 
 
 @rule("decoupled-join", "error", WIRING, scope="flow")
@@ -45,112 +48,110 @@ def decoupled_join(model: ParsedModel, context: Context) -> Iterator[Problem]:
             )
 
 
-def _is_pooled(member: ParsedModel, context: Context) -> bool:
-    """Whether its responses may be passed on by a pool of threads, however many instances it has."""
-    config = member.config
-    batched = config.HasField("dynamic_batching") and not config.model_transaction_policy.decoupled
-    return batched and context.may_have("pooled-callbacks")
+def _shuffle(member: ParsedModel, context: Context) -> tuple[str, str] | None:
+    """The known fault by which a model shuffles the stream that it gets, and any doubt about it."""
+    config, (count, exact), given = member.config, member.instances, conditions(member)
+    if config.HasField("sequence_batching"):
+        return None
+    is_ordered = config.dynamic_batching.preserve_ordering
+    has_batcher = config.HasField("dynamic_batching") or "batched-by-default" in given
+    is_pooled = has_batcher and not is_ordered and "decoupled" not in given
+    no_release = "" if context.triton else "no release was given"
+    if count == 1 and is_pooled and context.may_have("pooled-callbacks") and (exact or context.triton):
+        return "pooled-callbacks", no_release
+    if count == 1 and exact:
+        return None
+    doubt = "" if count > 1 else "the count depends on a template or on the number of GPUs"
+    if not is_ordered:
+        return "shuffled-tokens", doubt
+    return ("ordering-ignored", doubt or no_release) if context.may_have("ordering-ignored") else None
 
 
 def _keep_order(model: ParsedModel, context: Context, repair: Repair) -> None:
-    for _, _, member in shufflers(model):
-        if not member.source or not (member.instances[0] > 1 or _is_pooled(member, context)):
+    for _, _, member in stream_takers(model):
+        fault, doubt = _shuffle(member, context) or ("", "it keeps the order")
+        if doubt or not member.source or not (member.knows(*_PRESERVE) and member.knows("instance_group")):
             continue
-        if conflict := ordering_conflict(member.config):
-            way_out = f"Give '{member.name}' one instance."
-            if _is_pooled(member, context):
-                way_out = (
-                    f"Remove that from '{member.name}', or give it one instance and no dynamic_batching."
-                )
-            repair.give_up(model, f"Triton refuses preserve_ordering with {conflict}. {way_out}")
-        elif member.knows(*_PRESERVE):
-            note = "Set preserve_ordering, so a response waits for those before it."
-            if member.batches is not False and not member.config.HasField("dynamic_batching"):
-                note += " This turns the dynamic batcher on: the model may now get several requests at once."
-            repair.rewrite(member, edits.apply(member.source, [edits.preserve_ordering(member.source)]), note)
+        given, has_batcher = conditions(member), member.config.HasField("dynamic_batching")
+        cures = [key for key in cures_for(fault, context.triton, given) if key in _ORDER_CURES]
+        if has_batcher and "one-ordered-instance" in cures:  # then the batcher need not go
+            cures = [key for key in cures if key != "one-instance-no-batcher"]
+        if not cures:
+            continue
+        remark = ""
+        if cures[0] == "preserve-ordering" and member.batches is not False and not has_batcher:
+            remark = "This turns the dynamic batcher on: the model may now get several requests at once."
+        elif cures[0] == "one-instance" and "decoupled" in given:
+            remark = "If it answers from threads of its own, they must keep the order too."
+        if context.triton is None:
+            remark += " No release was given, and this holds in all."
+        repair.cure(member, cures[0], *_ORDER_CURES[cures[0]], remark=remark.strip())
 
 
 @rule("shuffled-responses", "warning", RUNNING, cure=_keep_order, scope="flow")
 def shuffled_responses(model: ParsedModel, context: Context) -> Iterator[Problem]:
-    """A decoupled step streams into a model with several instances, so the responses of one request overtake
-    each other. It is info where the number of GPUs or a template decides the number of instances. Add
-    `dynamic_batching { preserve_ordering: true }` to that model, as `fix` does. See notebook 06.
+    """A decoupled step streams into a model that lets the responses of one request overtake each other.
+    Several instances do that. From Triton 2.59, so does `dynamic_batching` without `preserve_ordering`, even
+    with one instance. From 2.61 to 2.71, `preserve_ordering` does not keep the order of several instances.
+    The finding gives the cure for your release, and `fix` writes it. See notebook 06.
 
-    One instance also keeps the order, but from Triton 2.59 only in a model without `dynamic_batching` (read
-    from source). That case is a warning with such a `--triton`, and info without `--triton`.
+    It is info where the number of GPUs, a template, or a release that you did not give decides.
     """
-    flow, pooling = model.flow, KNOWN_FAULTS["pooled-callbacks"]
-    for source, index, member in shufflers(model):
-        (count, exact), pooled = member.instances, _is_pooled(member, context)
-        if count == 1 and exact and not pooled:
+    flow = model.flow
+    for source, index, member in stream_takers(model):
+        if not (found := _shuffle(member, context)):
             continue
-        fix = (
-            f"Add dynamic_batching {{ preserve_ordering: true }} to '{member.name}', as "
-            "`triton-casebook fix` does"
-        )
-        versions, doubt = KNOWN_FAULTS["shuffled-tokens"].affected, ""
-        if count == 1 and pooled and (exact or context.triton):
-            has, versions = "has dynamic_batching", f"{pooling.affected} (read from source)"
-            effect = f"On {pooling.affected}, the responses of one request can overtake each other there."
-            doubt = "" if context.triton else "no release was given"
-        else:
-            has = f"has {count} instances" if count > 1 else "may have several instances"
-            effect = "The responses of one request can overtake each other there."
-            doubt = "" if count > 1 else "the count depends on a template or on the number of GPUs"
+        (fault, doubt), count = found, member.instances[0]
+        instances = f"has {count} instances" if count > 1 else "may have several instances"
+        releases = f"On Triton {KNOWN_FAULTS[fault].span.words(context.triton)}"
+        cause = {
+            "shuffled-tokens": f"{instances} and no preserve_ordering. The",
+            "pooled-callbacks": f"has a dynamic batcher and no preserve_ordering. {releases}, the",
+            "ordering-ignored": f"{instances}. {releases}, preserve_ordering does not help: the",
+        }[fault]
         if not (is_decoupled(model.step_model(source)) and member.knows(*_PRESERVE)):
             doubt = doubt or "a template decides"
         yield Problem(
             (*STEPS, index),
-            f"Decoupled step {flow.label(source)} streams into '{member.name}', which {has} and no "
-            f"preserve_ordering. {effect}",
-            f"{fix}. One instance is not enough on {pooling.affected}."
-            if pooled
-            else f"{fix}, or give it one instance.",
+            f"Decoupled step {flow.label(source)} streams into '{member.name}', which {cause} responses of "
+            "one request can overtake each other there.",
+            advice(fault, context.triton, model=f"'{member.name}'", given=conditions(member)),
             doubt=doubt,
-            versions=versions,
+            versions=KNOWN_FAULTS[fault].affected,
             tensors=tuple(flow.steps[index].reads.values()),
             steps=(source, index),
+            subject=member.name,
         )
 
 
-@rule("unbounded-stream", "info", RUNNING, scope="flow")
-def unbounded_stream(model: ParsedModel, context: Context) -> Iterator[Problem]:
-    """A decoupled step feeds another step, and nothing holds it back. If it is the faster, its responses pile
-    up in the server's memory, and a client that gives up does not stop them. From Triton 2.63, set
-    `max_inflight_requests` in `ensemble_scheduling` (read from source). Before that, pace the producer, or
-    let it call the other model itself and wait for each answer. See notebook 13.
+def _drop_ordering(model: ParsedModel, context: Context, repair: Repair) -> None:
+    if context.triton is None:
+        repair.give_up(model, "Some releases need this setting, and others hang. Name yours with --triton.")
+    elif model.source:
+        removals = [partial(edits.without, path=path) for path in (_PRESERVE, _PRESERVE_OLDEST)]
+        repair.cure(model, "no-preserve-ordering", *removals)
 
-    It is reported for tensors of 64 KiB or more and for numbers of variable size, and for any tensor where
-    `--triton` names a release that has the setting. A config cannot show which step is the faster.
+
+@rule("ordered-decoupled-hang", "error", RUNNING, cure=_drop_ordering)
+def ordered_decoupled_hang(model: ParsedModel, context: Context) -> Iterator[Problem]:
+    """A decoupled model has `preserve_ordering`. From Triton 2.61 it sends one response, and then none to any
+    client, while it still reports ready. Remove the setting. Under `sequence_batching`, the same was read
+    from source. Without `--triton` it is a warning. It is info from 2.72, which is said to undo the cause,
+    and which was not run. See notebook 06.
     """
-    has_bound = context.has("max-inflight-requests")
-    if getattr(model.config.ensemble_scheduling, "max_inflight_requests", 0):
+    config, fault, release = model.config, KNOWN_FAULTS["ordered-decoupled-hang"], context.triton
+    in_batcher = config.dynamic_batching.preserve_ordering
+    is_ordered = in_batcher or config.sequence_batching.oldest.preserve_ordering
+    if not (is_ordered and config.model_transaction_policy.decoupled):
         return
-    flow, since = model.flow, RELEASE_CHANGES["max-inflight-requests"].first_in.short
-    pace = "pace the producer, or let it call the other model itself and wait for each answer"
-    fix = {
-        True: "Set max_inflight_requests in ensemble_scheduling.",
-        False: f"Until you have max_inflight_requests (Triton {since}), {pace}.",
-        None: f"From Triton {since}, set max_inflight_requests in ensemble_scheduling. Before that, {pace}.",
-    }[has_bound]
-    for index, step in enumerate(flow.steps):
-        producer = model.step_model(index)
-        if not (producer and is_decoupled(producer) and model.knows(*STEPS[:2], "max_inflight_requests")):
-            continue
-        large = {tensor.name for tensor in producer.config.output if has_bound or _may_be_large(tensor)}
-        fed = [tensor for key, tensor in step.writes.items() if key in large and tensor in flow.readers]
-        if fed:
-            reader = flow.readers[fed[0]][0]
-            message = (
-                f"Decoupled step {flow.label(index)} streams {listed(fed)} into step "
-                f"{flow.label(reader)} with "
-                "no bound. If it is the faster, the server's memory grows until the stream ends."
-            )
-            yield Problem((*STEPS, reader), message, fix, tensors=tuple(fed), steps=(index, reader))
-
-
-def _may_be_large(tensor: Any) -> bool:
-    spec = static_spec(tensor)
-    return (
-        spec.item_bytes >= _LARGE_RESPONSE if spec else tensor.data_type != TYPE_STRING and -1 in tensor.dims
+    if release and CURES["preserve-ordering"].status(release, ["decoupled"]) != "harms":
+        return
+    yield Problem(
+        _PRESERVE if in_batcher else _PRESERVE_OLDEST,
+        f"The model is decoupled and has preserve_ordering. On Triton {fault.span.words(release)}, it sends "
+        "one response, and then hangs for every client.",
+        advice("ordered-decoupled-hang", release, model=f"'{model.name}'"),
+        "error" if release else "warning",
+        doubt="" if context.may_have("ordered-decoupled-hang") else "no release that mends it was run",
+        versions=fault.affected,
     )

@@ -123,7 +123,7 @@ def newer_field(model: ParsedModel, context: Context) -> Iterator[Problem]:
         if since and since > release and word not in seen:
             seen.add(word)
             message = f"'{word.partition('.')[2]}' needs Triton {since.short} ({CONFIG_WORDS_SINCE[word]})."
-            message += f" Triton {release.short} refuses the config."
+            message += f" Triton {release.name} refuses the config."
             fix = "Remove it, or upgrade." if context.triton else "Give your release with --triton."
             severity: Severity = "error" if context.triton else "warning" if context.deployed else "info"
             yield Problem(offset, message, fix, severity, versions=f"Triton before {since.short}")
