@@ -61,17 +61,19 @@ def install(venv: Path, dev: bool) -> None:
     wanted = ["--editable", f"{ROOT}[dev]" if dev else str(ROOT), "--constraint", PINS.name]
     if not install_with_uv(venv, python, [*wanted, *(["--compile-bytecode"] if dev else [])]):
         print("uv could not install the project. Trying pip, which takes a few minutes.", flush=True)
-        subprocess.run([*own_pip(python), "install", *wanted], check=True, cwd=ROOT)
+        subprocess.run([*any_pip(python), "--python", python, "install", *wanted], check=True, cwd=ROOT)
 
 
-def own_pip(python: str) -> list[str]:
+def any_pip(python: str) -> list[str]:
+    """Ours if there is one: ensurepip is slow, and NVIDIA's container lacks it."""
+    if importlib.util.find_spec("pip"):
+        return [sys.executable, "-m", "pip"]
     subprocess.run([python, "-m", "ensurepip"], check=True, stdout=subprocess.DEVNULL)
     return [python, "-m", "pip"]
 
 
 def install_with_uv(venv: Path, python: str, arguments: list[str]) -> bool:
-    # Putting pip into the environment takes as long as uv's whole install, so any other pip is preferred.
-    pip = [sys.executable, "-m", "pip"] if importlib.util.find_spec("pip") else own_pip(python)
+    pip = any_pip(python)
     places = os.pathsep.join([str(venv / "uv/bin"), os.environ.get("PATH", "")])
     if not shutil.which("uv", path=places):
         print("Getting uv", flush=True)
@@ -89,7 +91,7 @@ def install_with_uv(venv: Path, python: str, arguments: list[str]) -> bool:
 
 def main() -> None:
     if sys.version_info[:2] < (3, 11):  # noqa: UP036
-        sys.exit("Python 3.11 or later is needed. Try: make PYTHON=python3.11")
+        sys.exit("Python 3.11 or later is needed. Run this script with one, or: make PYTHON=python3.11")
     parser = argparse.ArgumentParser(description="Install the project into a virtual environment.")
     parser.add_argument("--dev", action="store_true", help="also the test and lint tools")
     parser.add_argument("--venv", type=Path, default=ROOT / ".venv")
@@ -97,7 +99,7 @@ def main() -> None:
     try:
         install(arguments.venv.absolute(), arguments.dev)
     except subprocess.CalledProcessError:
-        sys.exit("The install failed; the cause is above. On Debian or Ubuntu, venv needs python3-venv.")
+        sys.exit("The install failed; the cause is above. It needs pip: on Debian or Ubuntu, python3-pip.")
 
 
 if __name__ == "__main__":

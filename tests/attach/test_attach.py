@@ -2,21 +2,26 @@
 
 import gzip
 import json
+import os
+import shutil
 import socket
+import subprocess
 from pathlib import Path
 
 import nbformat
 import pytest
+import yaml
 
 import triton_casebook as casebook
 from support import cli, cli_json, eventually, skip_if_short_of_cores
 from triton_casebook.cases import CASE_NAMES, get_case
-from triton_casebook.collection.export import case_models
+from triton_casebook.collection.export import LATER, case_models
 from triton_casebook.report.execute import execute
 from triton_casebook.report.notebooks import bundled_notebooks
 from triton_casebook.servers import Models
 from triton_casebook.servers.endpoint import Endpoint
 from triton_casebook.servers.process import free_ports
+from triton_casebook.versions import parse_version
 
 pytestmark = pytest.mark.live
 SECRET = "s3cr3t-t0ken-value"
@@ -51,12 +56,33 @@ def guarded(serve_tls, keys):
 def test_export_writes_every_model_and_never_overwrites(exported):
     everything = [name for case in CASE_NAMES for name in get_case(case).models()]
     assert len(set(everything)) == len(everything)
-    assert set(Models.read(exported)) == {f"casebook_{name}" for name in case_models()}
+    later = set(Models.read(exported.parent / LATER))
+    assert "casebook_video_bounded" in later and not later & set(Models.read(exported))
+    assert later | set(Models.read(exported)) == {f"casebook_{name}" for name in case_models()}
     on_gpu = Models.read(exported.parent / "models-gpu")["casebook_model_a"].config.instance_group[0]
     assert on_gpu.kind == on_gpu.KIND_GPU
     assert "./models-gpu:/models" in (exported.parent / "compose.yaml").read_text()
     done = cli("export-models", exported.parent)
     assert done.returncode == 2 and "not an empty folder" in done.stderr
+
+
+@pytest.mark.parametrize(("tag", "takes_it"), [("25.10", False), ("25.11", True), ("26.06", True)])
+def test_an_export_is_for_its_release(tmp_path, tag, takes_it):
+    """The Compose file's command is run by a shell in which pip does nothing, and Triton prints its flags."""
+    out = casebook.export_models(tmp_path / "out", triton=tag)
+    assert (out / "models/casebook_video_bounded").is_dir() == takes_it
+    service = yaml.safe_load((out / "compose.yaml").read_text())["services"]["triton"]
+    assert f"TRITON_TAG:-{tag}" in service["image"]
+    (tmp_path / "pip").symlink_to(shutil.which("true"))
+    (tmp_path / "tritonserver").symlink_to(shutil.which("echo"))
+    env = {"PATH": f"{tmp_path}:{os.defpath}", "TRITON_SERVER_VERSION": str(parse_version(tag))}
+    flags = subprocess.check_output([word.replace("$$", "$") for word in service["command"]], env=env)
+    assert b"--model-repository=/models " in flags and (b"/models-later" in flags) == takes_it
+
+
+def test_an_export_for_a_current_release_loads_on_it_whole(current, tmp_path):
+    with casebook.start_triton(casebook.export_models(tmp_path) / "models") as server:
+        assert all(server.has_model(f"casebook_{name}") for name in case_models())
 
 
 def test_a_fixed_release_is_not_reproduced_and_the_upgrade_is_not_run(exported):

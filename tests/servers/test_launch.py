@@ -1,7 +1,10 @@
 import os
+import shutil
+import signal
 import socket
 import subprocess
 import sys
+from subprocess import PIPE
 
 import numpy as np
 import psutil
@@ -11,7 +14,7 @@ import tritonclient.grpc as grpcclient
 import triton_casebook as casebook
 from support import cli, family, is_gone
 from triton_casebook.servers import Model, Models, launch
-from triton_casebook.servers.guard import STRAY_FOLDER
+from triton_casebook.servers.guard import STRAY_FOLDER, UNPACKED_FOLDER
 from triton_casebook.servers.model_python import model_python
 
 pytestmark = pytest.mark.live
@@ -51,10 +54,21 @@ def test_it_serves_on_loopback_even_if_a_port_is_taken_at_the_last_moment(monkey
     assert not server.is_alive() and not server.process.is_alive()
 
 
-def test_a_failed_start_quotes_the_cause():
+def test_an_unpacked_environment_goes_with_its_server(tmp_path):
+    (tmp_path / "env/bin").mkdir(parents=True)
+    (tmp_path / "env/bin/activate").touch()
+    packed = shutil.make_archive(tmp_path / "my env", "gztar", tmp_path / "env")
+    parameter = f'parameters {{ key: "EXECUTION_ENV_PATH" value {{ string_value: "{packed}" }} }}'
+    with casebook.start_triton(DOUBLE.edited("double", "dynamic_batching { }", parameter)) as server:
+        unpacked = (server.process.workspace.folder / UNPACKED_FOLDER).readlink()
+        assert doubles(server) and (unpacked / "0/bin/activate").exists()
+    assert not unpacked.exists()
+
+
+def test_a_failed_start_quotes_the_cause_and_what_explain_makes_of_it():
     broken = Models({"double": Model(DOUBLE["double"].text, {"1/model.py": b"import no_such_package"})})
     before = set(psutil.Process().children(recursive=True))
-    with pytest.raises(casebook.CasebookError, match="No module named 'no_such_package'"):
+    with pytest.raises(casebook.CasebookError, match="(?s)No module named 'no_such_package'.*\nNext: "):
         casebook.start_triton(broken)
     assert set(psutil.Process().children(recursive=True)) <= before
 
@@ -93,9 +107,7 @@ def test_a_script_that_forgets_to_stop_its_server_leaves_nothing():
         "import triton_casebook as c; s = c.start_triton(c.Models.bundled('start').only('double'));"
         "print(flush=True); input()"
     )
-    with subprocess.Popen(
-        [sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as owner:
+    with subprocess.Popen([sys.executable, "-c", script], stdin=PIPE, stdout=PIPE) as owner:
         owner.stdout.readline()
         started = family(owner.pid)
         owner.communicate(b"\n", timeout=30)
@@ -109,3 +121,23 @@ def test_the_build_that_ignores_its_prefix_runs_alone_and_cleans_up():
             casebook.start_triton(DOUBLE, "2.28")
         assert regions <= set(os.listdir("/dev/shm")) and doubles(server)
     assert regions and not regions & set(os.listdir("/dev/shm"))
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda how: how.name)
+def test_a_signal_while_a_server_is_stopping_leaves_nothing(how):
+    """The signal comes at the worst moment: the server has ended, and its owner has removed no file yet."""
+    script = f"""
+import os, triton_casebook as c
+from triton_casebook.servers import workspace
+server = c.start_triton(c.Models.bundled("start").only("double"))
+end_strays = workspace._end_strays
+workspace._end_strays = lambda prefix: (os.kill(os.getpid(), {how:d}), end_strays(prefix))
+print(flush=True)
+input()
+server.stop()
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdin=PIPE, stdout=PIPE, stderr=PIPE) as owner:
+        owner.stdout.readline()
+        started = family(owner.pid)
+        owner.communicate(b"\n", timeout=60)
+    assert owner.returncode == -how and started[1] and is_gone(*started)

@@ -17,8 +17,8 @@ SHM = "/dev/shm"
 STOP, STOP_AND_CLEAN = b"s", b"c"  # what the owner may write
 # Triton 2.28 accepts a prefix for its regions and ignores it. A workspace with this mark owns those names.
 FIXED_NAMES_MARK = "_owns_fixed_names"
-# A link in the workspace's folder to an empty folder that the server made elsewhere.
-STRAY_FOLDER = "stray-folder"
+# Links in the workspace's folder to folders that the server made elsewhere: an empty one, and a filled one.
+STRAY_FOLDER, UNPACKED_FOLDER = "stray-folder", "unpacked-folder"
 
 
 def fixed_names() -> list[str]:
@@ -42,6 +42,8 @@ def remove_leftovers(folder: str, shm_prefix: str) -> None:
     if os.path.basename(folder) == shm_prefix:
         with contextlib.suppress(OSError):
             os.rmdir(os.readlink(f"{folder}/{STRAY_FOLDER}"))
+        with contextlib.suppress(OSError):
+            shutil.rmtree(os.readlink(f"{folder}/{UNPACKED_FOLDER}"))
         shutil.rmtree(folder, ignore_errors=True)
     if os.path.exists(f"{SHM}/{shm_prefix}{FIXED_NAMES_MARK}"):
         _remove(fixed_names())

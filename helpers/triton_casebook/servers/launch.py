@@ -13,11 +13,11 @@ import psutil
 from triton_casebook.errors import CasebookError, StartFailed
 from triton_casebook.privacy import scrub
 from triton_casebook.servers.endpoint import Endpoint
-from triton_casebook.servers.guard import SHM, STRAY_FOLDER
+from triton_casebook.servers.guard import SHM, STRAY_FOLDER, UNPACKED_FOLDER
 from triton_casebook.servers.host import is_overloaded
 from triton_casebook.servers.installation import Program
 from triton_casebook.servers.process import Process, free_ports
-from triton_casebook.servers.stubs import mapped_files
+from triton_casebook.servers.stubs import mapped_files, stubs_of
 from triton_casebook.servers.triton import Triton
 from triton_casebook.servers.workspace import Workspace
 from triton_casebook.versions import NEWEST_WHEEL
@@ -98,11 +98,14 @@ def launch(name: str, program: Program, workspace: Workspace, options: Options) 
 
 
 def _claim_backend_folder(process: Process, before: set[str]) -> None:
-    """Nothing names its owner. If this server has made one, and only one is new, then that is the one."""
-    new = set(glob.glob(_BACKEND_FOLDERS)) - before
+    """Only a model whose environment is unpacked there names it. An empty one is ours if no other is new."""
+    new, workspace = set(glob.glob(_BACKEND_FOLDERS)) - before, process.workspace.folder
     with contextlib.suppress(OSError, ValueError, psutil.Error):  # the server may have ended already
-        if len(new) == 1 and any("libtriton_python.so" in file for file in mapped_files(process.pid)):
-            (process.workspace.folder / STRAY_FOLDER).symlink_to(new.pop())
+        paths = [stub.process.environ().get("LD_LIBRARY_PATH", "") for stub in stubs_of(process.pid)]
+        if used := [folder for folder in new if any(f"{folder}/" in path for path in paths)]:
+            (workspace / UNPACKED_FOLDER).symlink_to(used[0])
+        elif len(new) == 1 and any("libtriton_python.so" in file for file in mapped_files(process.pid)):
+            (workspace / STRAY_FOLDER).symlink_to(new.pop())
 
 
 def _connect(process: Process, ports: Sequence[int], seconds: float) -> Triton:

@@ -41,6 +41,6 @@ def check_imported_numpy(installation: Installation, python: ModelPython, models
 def _refuse_numpy_2(installation: Installation, owner: str, folder: str) -> None:
     if installation.release < _FIRST_FOR_NUMPY_2:
         raise CasebookError(
-            f"{owner} has numpy 2 ({scrub(folder)}), with which {installation.name} and its models corrupt "
+            f"{owner} has numpy 2 ({scrub(folder)}), with which {installation.name} can corrupt "
             "tensors silently. Install 'numpy<2' there."
         )
