@@ -20,16 +20,14 @@ from tritonclient.grpc import service_pb2, service_pb2_grpc
 from check.mutants import PYTHON_SHARE, STEPS, Mutant, mutant
 from triton_casebook import Models, start_triton
 from triton_casebook.ensembles import check
-from triton_casebook.servers import Model
-from triton_casebook.servers.builds import SERVER, fetch_triton
-from triton_casebook.servers.model_python import model_python
+from triton_casebook.servers import Model, choose_installation
 
 COMPILER = shutil.which("cc")
 IDLE_BACKENDS = ("onnxruntime", "pytorch", "tensorrt", "tensorflow", "identity")
 _NEEDS_AUTO_COMPLETE = Models({"never_loaded": Model('backend: "python"')})  # as a user's server has it
 _LOAD_SECONDS = 60
 _HANGS_AFTER = re.compile(r"Python model file not found.*|Model name must end with.*")
-_NEEDS_A_GPU = re.compile(r"no GPUs are available|unsupported gpu id \d")
+_NEEDS_A_GPU = re.compile(r"no GPUs are available|does not support GPUs|unsupported gpu id \d")
 _A_BACKEND_WOULD_COMPLETE = re.compile(
     r"must specify '(dims|data_type)'|empty reshape"
     r"|unknown (source input|target output)|inconsistent|non-existing"
@@ -51,7 +49,7 @@ class Loader(ExitStack):
         super().__init__()
         backends = scratch / "backends"
         backends.mkdir()
-        real = fetch_triton(version) / SERVER / f"backends-{model_python().version}" / "python"
+        real = choose_installation(version).program().backend_folder / "python"
         (backends / "python").symlink_to(real)
         library, source = scratch / "idle.so", Path(__file__).with_name("idle_backend.c")
         subprocess.run([COMPILER, "-shared", "-fPIC", "-o", library, source], check=True, timeout=60)
@@ -97,7 +95,8 @@ class Loader(ExitStack):
         return cause
 
 
-def compare_loads(seeds, version="2.51", python_share=PYTHON_SHARE):
+def compare_loads(seeds, version=None, python_share=PYTHON_SHARE):
+    version = choose_installation(version).release
     mutants = {f"m{seed}": mutant(seed, python_share) for seed in seeds}
     outcome = Comparison()
     with tempfile.TemporaryDirectory() as scratch:
@@ -114,7 +113,7 @@ def compare_loads(seeds, version="2.51", python_share=PYTHON_SHARE):
                 outcome.counts[verdict] += 1
                 outcome.counts["on the real Python backend"] += models[name].runner.backend == "python"
                 outcome.changed.update(each.changes)
-                errors = [finding for finding in findings if finding.severity == "error"]
+                errors = list(filter(_stops_loading, findings))
                 if refusal:
                     refusal = refusal.replace(str(repository), "/models")
                     outcome.refusals.append((name, refusal, sorted({error.code for error in errors})))
@@ -126,8 +125,13 @@ def compare_loads(seeds, version="2.51", python_share=PYTHON_SHARE):
     return outcome
 
 
+def _stops_loading(finding):
+    """The idle backends include TensorFlow's in every release, and a hang shows only with a request."""
+    return finding.severity == "error" and finding.code not in ("dropped-backend", "ordered-decoupled-hang")
+
+
 def _verdict(model, findings, refusal):
-    errors = [finding for finding in findings if finding.severity == "error"]
+    errors = [finding for finding in findings if _stops_loading(finding)]
     if bool(errors) == bool(refusal):
         return "agree: refused" if refusal else "agree: loads"
     is_idle = model.runner.backend != "python" and not model.is_ensemble

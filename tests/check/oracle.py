@@ -18,7 +18,8 @@ from check.generator import STEP_MODELS, generate
 from triton_casebook import Models, start_triton
 from triton_casebook.ensembles import check, check_configs, fix
 from triton_casebook.load import infer_request
-from triton_casebook.servers import Model
+from triton_casebook.servers import Model, choose_installation
+from triton_casebook.versions import KNOWN_FAULTS
 
 KEEP_RUNNING = ["--exit-on-error=false"]
 _REQUEST_FAULTS = ("output-subset", "nested-output-subset")
@@ -54,14 +55,14 @@ class Caller:
                 arrays[tensor.name] = values.astype(bytes if kind == "STRING" else triton_to_np_dtype(kind))
         return infer_request(name, arrays, outputs)
 
-    def ask(self, request):
+    def ask(self, request, seconds=30):
         if self.config(request.model_name).model_transaction_policy.decoupled:
-            replies = list(self.stub.ModelStreamInfer(iter([request]), timeout=30))
+            replies = list(self.stub.ModelStreamInfer(iter([request]), timeout=seconds))
             errors = [reply.error_message for reply in replies if reply.error_message]
             responses = [_tensors(reply.infer_response) for reply in replies if reply.infer_response.outputs]
             return errors[0] if errors else responses or DEADLOCK  # a stream just ends
         try:
-            return [_tensors(self.stub.ModelInfer(request, timeout=30))]
+            return [_tensors(self.stub.ModelInfer(request, timeout=seconds))]
         except grpc.RpcError as error:
             if error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
                 raise
@@ -73,7 +74,8 @@ def _tensors(response):
     return {tensor.name: (list(tensor.shape), raw) for tensor, raw in pairs}
 
 
-def run_oracle(seeds, version="2.51"):
+def run_oracle(seeds, version=None):
+    version = choose_installation(version).release
     ensembles, outcome = generate(seeds), Outcome()
     with tempfile.TemporaryDirectory() as scratch:
         before = write_repository(Path(scratch, "before"), **STEP_MODELS, **ensembles)
@@ -125,7 +127,11 @@ def _compare_requests(caller, found, name, version, outcome):
     whole = caller.ask(caller.request(f"fixed_{name}"))
     for subset in (s for size in range(1, len(names) + 1) for s in combinations(names, size)):
         errors = [f for f in check_configs(configs, triton=version, outputs=subset).errors if f.model == name]
-        if errors and _can_crash_triton(found, model):
+        if (
+            errors
+            and KNOWN_FAULTS["nested-subset-crash"].affects(version)
+            and _can_crash_triton(found, model)
+        ):
             outcome.counts["subsets sent only to the fixed copy"] += 1
             answer = DEADLOCK
         else:

@@ -10,7 +10,6 @@ _UNSEEN_CHANGES = ("http-max-input-size", "client-shm-flag", "repeated-output-re
 _UNSEEN_FAULTS = (
     "stream-reordering",
     "omitted-output-deadlock",
-    "form-json-crash",
     "dead-stub-model-ready",
     "dead-stub-server-ready",
 )

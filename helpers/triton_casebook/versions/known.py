@@ -100,7 +100,7 @@ KNOWN_FAULTS = {
     "queue-full-hang": KnownFault(
         "An ensemble hangs when a step's max_queue_size is exceeded",
         Version(2, 66),
-        measured="present in 2.51; in 2.70 the request fails instead",
+        measured="present in 2.51 with a stream or a parallel step; in 2.70 the request fails instead",
         from_source="core commit 8d0aaf6",
     ),
     "step-queue-full": KnownFault(
@@ -126,7 +126,7 @@ KNOWN_FAULTS = {
     "inflight-limit-hang": KnownFault(
         "max_inflight_requests hangs an ensemble that uses one model in two steps",
         None,
-        measured="present in 2.70",
+        measured="present in 2.70, with one instance and with three that have preserve_ordering",
         from_source="core commit 016354d: the instance that ends one step waits for room in the next",
         first_in=Version(2, 63),
     ),
@@ -163,10 +163,10 @@ KNOWN_FAULTS = {
         from_source="nothing holds the producer back, unless max_inflight_requests is set (from 2.63)",
     ),
     "form-json-crash": KnownFault(
-        "JSON of about 4 MB, posted as application/x-www-form-urlencoded, kills the server",
-        Version(2, 70),
-        measured="present in 2.33 and 2.51, absent in 2.70; the releases between were not run",
-        from_source="server issue 5840: the HTTP library parses a form on the stack",
+        "Some megabytes of JSON, posted as application/x-www-form-urlencoded, kill the server",
+        None,
+        measured="from about 4 MB in 2.33 and 2.51; 2.70 survives 8 MB, and dies of 9 MB",
+        from_source="server issue 5840: the HTTP library, unchanged since 2022, parses a form on the stack",
     ),
     "http-input-limit": KnownFault(
         "HTTP refuses a JSON request of over 64 MiB",
@@ -264,7 +264,7 @@ RELEASE_CHANGES = {
     "client-shm-flag": ReleaseChange(
         "Clients' shared memory is off unless the server has --allow-client-shm=true",
         Version(2, 68),
-        "source: server r26.04",
+        "source: server r26.04; measured on 2.70",
     ),
     "tensorflow-dropped": ReleaseChange(
         "NVIDIA's container no longer holds the TensorFlow backend",
@@ -285,7 +285,7 @@ RELEASE_CHANGES = {
     "names-refused": ReleaseChange(
         "A Python model or instance group whose name holds a shell's special character is refused",
         Version(2, 60),
-        "source: python_backend commit f241135",
+        "source: python_backend commit f241135; measured on 2.70",
     ),
     "activate-not-sourced": ReleaseChange(
         "A packed environment's bin/activate is no longer run",
@@ -295,7 +295,7 @@ RELEASE_CHANGES = {
     "is-ready-hook": ReleaseChange(
         "A Python model's is_ready method is its readiness check",
         Version(2, 67),
-        "source: python_backend commit 65529b0",
+        "source: python_backend commit 65529b0; measured on 2.70",
     ),
     "repeated-output-refused": ReleaseChange(
         "A request that names an output twice is refused", Version(2, 69), "source: core commit e93e4a9"
@@ -303,12 +303,12 @@ RELEASE_CHANGES = {
     "batch-strategy-stays-inside": ReleaseChange(
         "TRITON_BATCH_STRATEGY_PATH must lie inside its model's folder",
         Version(2, 70),
-        "source: core commit dcb315d",
+        "source: core commit dcb315d; measured on 2.70",
     ),
     "environment-paths-checked": ReleaseChange(
         "A packed environment may hold no absolute path, no '..', and no file behind a link",
         Version(2, 70),
-        "source: python_backend commit 3033a6b",
+        "source: python_backend commit 3033a6b; measured on 2.70",
     ),
     "torch-aoti": ReleaseChange(
         "The PyTorch backend has the platform torch_aoti, with model.pt2",
@@ -321,7 +321,9 @@ RELEASE_CHANGES = {
         "source: core r23.09; measured on 2.51",
     ),
     "labels-stay-inside": ReleaseChange(
-        "A label file must lie inside its model's folder", Version(2, 66), "source: core r26.02"
+        "A label file must lie inside its model's folder",
+        Version(2, 66),
+        "source: core r26.02; measured on 2.70",
     ),
     "pending-metric": ReleaseChange(
         "The metrics count each model's pending requests",

@@ -77,8 +77,8 @@ def _drop_limit(model: ParsedModel, context: Context, repair: Repair) -> None:
 def inflight_limit_hang(model: ParsedModel, context: Context) -> Iterator[Problem]:
     """The ensemble has `max_inflight_requests`, and uses one model in two steps, one after the other. An
     instance that ends the first step waits for room in the second, which only an instance can make. Once all
-    are waiting, the model answers nobody. More instances only move the threshold. Remove the limit, as `fix`
-    does, or give each step a model of its own. See notebook 13.
+    are waiting, the model answers nobody. That takes a stream, or from Triton 2.68 concurrent requests.
+    Remove the limit, as `fix` does, or give each step a model of its own. See notebook 13.
     """
     has_limit = model.config.ensemble_scheduling.max_inflight_requests
     if has_limit and context.may_have("inflight-limit-hang") and (twice := used_twice(model)):

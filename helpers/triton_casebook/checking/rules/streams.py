@@ -135,9 +135,9 @@ def _drop_ordering(model: ParsedModel, context: Context, repair: Repair) -> None
 @rule("ordered-decoupled-hang", "error", RUNNING, cure=_drop_ordering)
 def ordered_decoupled_hang(model: ParsedModel, context: Context) -> Iterator[Problem]:
     """A decoupled model has `preserve_ordering`. From Triton 2.61 it sends one response, and then none to any
-    client, while it still reports ready. Remove the setting. Under `sequence_batching`, the same was read
-    from source. Without `--triton` it is a warning. It is info from 2.72, which is said to undo the cause,
-    and which was not run. See notebook 06.
+    client, while it still reports ready. Remove the setting. The one under `sequence_batching` does the same.
+    Without `--triton` it is a warning. It is info from 2.72, which is said to undo the cause, and which was
+    not run. See notebook 06.
     """
     config, fault, release = model.config, KNOWN_FAULTS["ordered-decoupled-hang"], context.triton
     in_batcher = config.dynamic_batching.preserve_ordering
