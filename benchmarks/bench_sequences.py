@@ -1,6 +1,8 @@
-"""The readers of captures and traces: ten times the input should take about ten times as long."""
+"""The readers of captures and traces: their start, their growth, and their refusal of too much."""
 
 import json
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -40,9 +42,33 @@ WORK: dict[str, tuple[Callable, int, Callable[[int], str]]] = {
 }
 
 
+def command(*words: object) -> tuple[float, float]:
+    """The least processor time of five runs, and the megabytes of memory that one took."""
+    # A child counts the peak memory of its parent too, so a small one stands between.
+    between = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], capture_output=True); "
+        "used = resource.getrusage(resource.RUSAGE_CHILDREN); print(used[0] + used[1], used[2] / 1000)"
+    )
+    line = [sys.executable, "-c", between, Path(sys.executable).with_name("triton-casebook"), *words]
+    runs = [subprocess.check_output(list(map(str, line))).split() for _ in range(5)]
+    return min((float(seconds), float(megabytes)) for seconds, megabytes in runs)
+
+
+def commands(file: Path) -> None:
+    start = command("--version")[0]
+    for name, text in {"order": "1\n3\n2\n", "trace": trace(2, 1)}.items():
+        file.write_text(text)
+        print(f"{name} on a tiny input: {command(name, file)[0] / start:.1f} times --version")
+    for form in ("{1}\n", "{1},", "{},{}\n", '{{"seq": {1}}}\n', 'data: {{"seq": {1}}}\n\n'):
+        file.write_text(rows(2_100_000, form))
+        seconds, megabytes = command("order", file)
+        print(f"refusing too many of {form!r}: {seconds / start:.1f} times --version, {megabytes:.0f} MB")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "capture"
+        commands(file)
         for name, (read, count, make) in WORK.items():
             seconds = []
             for size in (count, 10 * count):

@@ -57,7 +57,7 @@ def test_unfinished_requests_come_first_from_rotated_files(tmp_path):
         assert [request.root.span.id for request in result.requests] == [11, 6, 1]
     assert result.requests[0].outcome == "normalise has no end after QUEUE_START"
     timeline, (unfinished, slowest) = result.draw_timeline(), result.draw_paths()
-    assert timeline.title == "1 of 3 traced requests never finished"
+    assert timeline.title == "1 of 3 traced requests never finished, in 'normalise'"
     assert "unfinished" in timeline.figure.axes[0].get_title(loc="left")
     assert "At fault: normalise" in unfinished.alt
     assert (

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from triton_casebook.errors import CasebookError
-from triton_casebook.ordering import Resequencer, analyse_order, analysis
+from triton_casebook.ordering import Resequencer, analyse_order, lateness
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60)
 
@@ -25,7 +25,7 @@ def history(rows):
 def test_lateness_matches_its_definition_across_chunks(labels, data):
     numbers = st.none() | st.integers(-5, 20) | st.sampled_from([2**62 - 1, 1 - 2**62])
     rows = data.draw(st.lists(st.tuples(st.sampled_from(labels), numbers), max_size=30))
-    with mock.patch.object(analysis, "_CHUNK", 7):
+    with mock.patch.object(lateness, "_CHUNK", 7):
         found = analyse_order(history(rows))
     expected = {
         index: max(n for s, n in rows[: index + 1] if s == series and n is not None) - number
@@ -64,5 +64,5 @@ def test_a_column_that_is_no_counter_is_refused(values):
 
 
 def test_a_missing_column_is_named():
-    with pytest.raises(CasebookError, match="no column 'series'. Its columns are: number"):
-        analyse_order(pd.DataFrame({"number": [1]}))
+    with pytest.raises(CasebookError, match="no column 'lane'. Its columns are: number"):
+        analyse_order(pd.DataFrame({"number": [1]}), within="lane")

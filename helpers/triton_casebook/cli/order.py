@@ -8,6 +8,7 @@ import typer
 
 from triton_casebook.cli.shared import Html, Json, emit
 from triton_casebook.errors import CasebookError
+from triton_casebook.view.options import name_options
 from triton_casebook.view.text import plain_text
 
 
@@ -20,8 +21,8 @@ def order(
         ),
     ],
     number: Annotated[
-        str, typer.Option("--number", "--counter", metavar="FIELD", show_default=False, help="The counter.")
-    ] = "number",
+        str | None, typer.Option("--number", "--counter", metavar="FIELD", help="The counter.")
+    ] = None,
     within: Annotated[
         str,
         typer.Option(
@@ -36,8 +37,9 @@ def order(
     """Find and draw late responses in a capture of your own. Exit status 1 means that some were late."""
     from triton_casebook.ordering import analyse_order
 
+    name_options(number="--number", within="--within")
     is_piped = str(file) == "-"
-    found = analyse_order(sys.stdin.buffer if is_piped else file, number, within or None)
+    found = analyse_order(sys.stdin.buffer if is_piped else file, number, within)
     conclusion = found.conclusion
     if not found.total:
         raise CasebookError(f"{conclusion.headline}. Give a file with a line or an event for each response.")

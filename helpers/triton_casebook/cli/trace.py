@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from triton_casebook.cli.shared import Html, Json, emit
+from triton_casebook.view.options import name_options
 
 
 def trace(
@@ -29,6 +30,7 @@ def trace(
     """Show where traced requests spent their time. Exit status 1 means that one never finished."""
     from triton_casebook.ordering import analyse_trace
 
+    name_options(repo="--repo")
     result = analyse_trace(*files, repo=repo, model=model, request_id=request_id)
     if html:
         result.write_page(html, most)

@@ -7,12 +7,14 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from triton_casebook.errors import CasebookError
-from triton_casebook.load.captures import BadJson, json_values, read_capture
+from triton_casebook.view.decoding import read_text
+from triton_casebook.view.json_values import BadJson, json_values
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MOST_BYTES = 256 * 2**20
 """Of all the files together, unpacked."""
@@ -53,12 +55,14 @@ class Traces:
     cut_short: list[Path] = field(default_factory=list)
 
 
-def read_trace(*files: str | Path) -> pd.DataFrame:
+def read_trace(*files: str | Path) -> "pd.DataFrame":
     """A row for each traced request, by its id: ``model_name``, ``request_id``, ``parent_id``, and a column
     for each timestamp, such as ``COMPUTE_START``, in milliseconds from the earliest.
 
     An ensemble's steps have its id as their ``parent_id``. A timestamp that was never reached is empty.
     """
+    import pandas as pd
+
     traces = read_spans(files)
     if traces.cut_short:
         raise _not_a_trace(traces.cut_short[0], "it ends in the middle of a record")
@@ -80,7 +84,7 @@ def read_spans(paths: Iterable[str | os.PathLike[str]]) -> Traces:
     """Each path is a file, a folder or a pattern. ``trace.json`` brings ``trace.json.0`` and the rest."""
     traces, size = Traces(files=_find_files(paths)), 0
     for file in traces.files:
-        text = read_capture(file, MOST_BYTES)
+        text = read_text(file, file.name, MOST_BYTES)
         size += len(text)
         if size > MOST_BYTES:
             raise CasebookError(

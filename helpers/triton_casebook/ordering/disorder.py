@@ -1,16 +1,16 @@
 """What ``analyse_order`` found, and the one verdict that follows from it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from triton_casebook.configs.findings import counted
 from triton_casebook.view.cards import Card, ShownAsCard
-from triton_casebook.view.conclusion import Conclusion
+from triton_casebook.view.conclusion import Answer, Conclusion, Question, conclude
+from triton_casebook.view.options import option
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,7 +25,8 @@ class Disorder(ShownAsCard):
     worst: int  # the largest of `behind`
     notes: Sequence[str] = ()
     doubt: str | None = None  # why finding no late response would prove nothing
-    inconclusive: bool = False  # its trial has no verdict, whatever was late
+    unjudged: str | None = None  # what was read, but has no place in the order
+    model: str = ""  # where a capture names one
     is_capture: bool = False  # lost and repeated numbers count, since no workload has looked for them
     first_series: str = ""  # in a capture, the series of the first late response
 
@@ -57,14 +58,23 @@ class Disorder(ShownAsCard):
         return int((arrived - released).max(initial=0))
 
     @cached_property
-    def _is_repeat(self) -> np.ndarray:
-        return pd.DataFrame({"series": self.series, "number": self.numbers}).duplicated().to_numpy()
+    def _sorted(self) -> np.ndarray:
+        """The places of arrival, by series and then by number."""
+        return np.lexsort((self.numbers, self.series))
 
     @cached_property
-    def _spans(self) -> pd.Series:
+    def _is_repeat(self) -> np.ndarray:
+        is_same = (np.diff(self.series[self._sorted]) == 0) & (np.diff(self.numbers[self._sorted]) == 0)
+        is_repeat = np.zeros(self.total, bool)
+        is_repeat[self._sorted[1:]] = is_same
+        return is_repeat
+
+    @cached_property
+    def _spans(self) -> np.ndarray:
         """For each series, how many whole numbers lie from its lowest to its highest."""
-        numbers = pd.Series(self.numbers).groupby(self.series)
-        return numbers.max() - numbers.min() + 1
+        _, starts, sizes = np.unique(self.series[self._sorted], return_index=True, return_counts=True)
+        numbers = self.numbers[self._sorted]
+        return numbers[starts + sizes - 1] - numbers[starts] + 1
 
     @property
     def repeated(self) -> int:
@@ -81,40 +91,46 @@ class Disorder(ShownAsCard):
 
     @cached_property
     def conclusion(self) -> Conclusion:
-        late = f"{self.late:,} of {self.total:,} responses ({self.share:.1%}) arrived after a later one"
+        return conclude(self.model, self._questions(), f"All {self.total:,} responses arrived in order")
+
+    def _questions(self) -> Iterator[Question]:
+        none_late = "Also," if self.late else f"None of {self.total:,} responses was late, but"
+        answer, says = self._lateness()
+        yield Question("a late response", answer, says)
+        if self.doubt:
+            says = f"Inconclusive, with {self.late:,} of {self.total:,} late: {self.doubt}"
+            yield Question("the whole stream", "failed", says)
+        if self.unjudged:
+            yield Question("every response", "not-seen", f"{none_late} {self.unjudged}")
+        if self.is_capture and self.missing:
+            says = f"{none_late} {counted(self.missing, 'number')} never came"
+            yield Question("a lost response", "suspected", says)
+
+    def _lateness(self) -> tuple[Answer, str]:
         if not self.total:
-            reason = f": {self.doubt}" if self.doubt else ""
-            return Conclusion("unsure", f"No numbered response to judge{reason}", 2)
-        if self.inconclusive:
-            return Conclusion(
-                "unsure", f"Inconclusive, with {self.late:,} of {self.total:,} late: {self.doubt}", 2
-            )
+            return "failed", "No numbered response to judge" + (f": {self.doubt}" if self.doubt else "")
         if self.is_capture and self.repeated and not self.behind[~self._is_repeat].any():
             repeats = f"{self.repeated:,} of {self.total:,} numbers came again"
-            return Conclusion("unsure", f"Inconclusive: {repeats}, as duplicates or from several series", 2)
+            return "failed", f"Inconclusive: {repeats}, as duplicates or from several series"
         if self.late:
-            return Conclusion("fault", late, 1)
-        if self.doubt:
-            return Conclusion("unsure", f"Inconclusive, with none of {self.total:,} late: {self.doubt}", 2)
-        if self._spans.max() == 1:
-            return Conclusion("unsure", "No series has two different numbers to be in order or out of it", 2)
-        if self.is_capture and self.missing:
-            lost = counted(self.missing, "number")
-            return Conclusion("unsure", f"None of {self.total:,} responses was late, but {lost} never came")
-        return Conclusion("good", f"All {self.total:,} responses arrived in order")
+            late = f"{self.late:,} of {self.total:,} responses ({self.share:.1%})"
+            return "fault", f"{late} arrived after a later one"
+        if self._spans.max() == 1 and not self.doubt:
+            return "failed", "No series has two different numbers to be in order or out of it"
+        return "not-seen" if self.doubt else "clear", "No response that was read was late"
 
     def card(self) -> Card:
         lines = []
         if self.conclusion.tone == "fault":
             where = f", in '{self.first_series[:80]}'" if self.first_series else ""
             lines += [f"First: {self.example}{where}.", f"The worst was {self.worst:,} behind."]
-            lines += [f"Also, {self.doubt}."] if self.doubt else []
-            if self.is_capture and self.missing:
-                lines.append(f"Also, {counted(self.missing, 'number')} never came.")
+        lost = f"{counted(self.missing, 'number')} never came" if self.is_capture and self.missing else None
+        also = filter(None, (self.doubt, self.unjudged, lost))
+        lines += [f"Also, {each}." for each in also if each not in self.conclusion.headline]
         if self.is_capture and self.repeated:
             lines.append(
                 f"Repeated numbers: {self.repeated:,}. If the counter restarts in each request, name the "
-                "request's field with --within, or within= in Python."
+                f"request's field with {option('within')}."
             )
         return Card(self.conclusion.headline, self.conclusion.tone, [*lines, *self.notes])
 

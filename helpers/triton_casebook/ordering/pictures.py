@@ -26,7 +26,7 @@ _IN_ORDER = {"color": GOOD, "linewidth": 1.1, "marker": "o", "markersize": 4}
 _LATE = {"color": BAD, "linewidth": 2.0, "marker": "X", "markersize": 7, "linestyle": (0, (4, 1))}
 
 
-def draw_crossings(histories: Any, number: str = "number", within: str | None = "series") -> Picture:
+def draw_crossings(histories: Any, number: str | None = None, within: str | None = "series") -> Picture:
     """Send order above arrival order, a line for each response.
 
     It takes whatever ``analyse_order`` takes or returns. A mapping of those gives a panel for each label.
@@ -141,9 +141,7 @@ def _labelled(histories: Any) -> Mapping[str, Any]:
     return {str(label): history for label, history in histories.items()}
 
 
-def _judged(history: Any, number: str = "number", within: str | None = "series") -> Disorder:
-    if isinstance(history, pd.DataFrame) and within == "series" and "series" not in history:
-        history = history.to_dict("records")  # the reader's own table, whose fields are looked for
+def _judged(history: Any, number: str | None = None, within: str | None = "series") -> Disorder:
     found = analyse_order(history, number, within)
     if not found.total:
         reason = found.doubt or "look at its errors"

@@ -16,6 +16,7 @@ from triton_casebook.ordering.traces.requests import (
     requests_of,
 )
 from triton_casebook.ordering.traces.result import TraceResult
+from triton_casebook.view.options import option
 
 
 def analyse_trace(
@@ -28,6 +29,7 @@ def analyse_trace(
 
     ``repo`` holds the traced ensembles' configs. ``model`` and ``request_id`` keep only such requests.
     """
+    repo, model, request_id = repo or None, model or None, request_id or None
     traces = read_spans(files)
     requests = [request for spans in traces.servers for request in requests_of(spans)]
     if not requests and traces.cut_short:
@@ -81,7 +83,9 @@ def _match_configs(
     if unmatched := [name for name in callers if name not in ensembles]:
         remedy = "The repository has no config with the traced steps."
         if repo is None:
-            remedy = "Give the model repository (--repo, or repo=) to follow the wiring and draw the graph."
+            remedy = (
+                f"Give the model repository with {option('repo')} to follow the wiring and draw the graph."
+            )
         notes.append(f"The path through {listed(unmatched)} is inferred from times alone. {remedy}")
     for name, model in ensembles.items():
         needed = {step.model for step in model.flow.steps}

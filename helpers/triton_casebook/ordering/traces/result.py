@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 from typing import TYPE_CHECKING, Any
 
-from triton_casebook.configs.findings import counted, joined
+from triton_casebook.configs.findings import counted, joined, listed
 from triton_casebook.configs.flow import Flow
 from triton_casebook.configs.model import ParsedModel
 from triton_casebook.errors import CasebookError
@@ -25,7 +25,8 @@ from triton_casebook.ordering.traces.requests import (
     length,
 )
 from triton_casebook.view.cards import Card, ShownAsCard, Table
-from triton_casebook.view.conclusion import Conclusion
+from triton_casebook.view.conclusion import Conclusion, Question, conclude
+from triton_casebook.view.options import option
 from triton_casebook.view.page import Heading, write_page
 
 if TYPE_CHECKING:
@@ -70,15 +71,19 @@ class TraceResult(ShownAsCard):
     def conclusion(self) -> Conclusion:
         """Never a tick: a trace cannot show that nothing hung or failed."""
         total = counted(len(self.requests), "traced request")
-        if self.counts[UNFINISHED]:
-            return Conclusion("fault", f"{self.counts[UNFINISHED]:,} of {total} never finished", 1)
+        questions = []
+        if unfinished := self.counts[UNFINISHED]:
+            models = listed(dict.fromkeys(each.worst.model for each in self.requests[:unfinished]), 3)
+            says = f"{unfinished:,} of {total} never finished, in {models}"
+            questions.append(Question("a request with no end", "fault", says))
         if odd := self.counts[NOT_COMPUTED] + self.counts[REJECTED]:
-            return Conclusion("unsure", f"{odd:,} of {total} ended without being computed in full")
+            says = f"{odd:,} of {total} ended without being computed in full"
+            questions.append(Question("a request with no compute", "suspected", says))
         if self.gaps:
-            return Conclusion("unsure", f"{total} ended, but some traces are missing")
-        return Conclusion(
-            "plain", f"{total} ended; the slowest took {duration(self.requests[0].milliseconds)}"
-        )
+            ended = "" if unfinished else f"{total} ended, but "
+            questions.append(Question("every trace", "not-seen", f"{ended}some traces are missing"))
+        slowest = duration(self.requests[0].milliseconds)
+        return conclude("", questions, f"{total} ended; the slowest took {slowest}")
 
     def slowest_path(self, request: Request | None = None) -> list[str]:
         """The models that ``request`` had to wait for, in order. By default it is the slowest that ended."""
@@ -142,7 +147,7 @@ class TraceResult(ShownAsCard):
 
         if not self.ensembles:
             raise CasebookError(
-                "There is no graph to draw on. Give repo=, with the traced ensemble's config."
+                f"There is no graph to draw on. Give the traced ensemble's config with {option('repo')}."
             )
         chosen: dict[tuple[str, bool], Call] = {}
         for request in self.requests:
