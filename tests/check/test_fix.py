@@ -139,14 +139,68 @@ def test_out_must_be_new_or_empty_and_outside_the_original(repository, tmp_path)
     assert not fix(repository, tmp_path / "empty").unfixed
 
 
-def test_a_failed_copy_leaves_nothing_behind(repository, tmp_path, monkeypatch):
-    def disk_full(*_):
-        raise OSError(28, "No space left on device")
+def test_a_full_disk_is_blamed_and_nothing_is_left_behind(repository, tmp_path, monkeypatch):
+    def disk_full(source, target):
+        raise OSError(28, "No space left on device", str(source), None, str(target))  # as shutil has it
 
     monkeypatch.setattr(shutil, "copyfile", disk_full)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(CasebookError, match=r"Cannot write the copy to \S+out: No space"):
         fix(repository, tmp_path / "out")
     assert [path.name for path in tmp_path.iterdir()] == ["models"]
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_the_copy_keeps_every_mode(repository, tmp_path, exists):
+    modes = {"e/config.pbtxt": 0o400, "m/1/model.py": 0o750, "m/1": 0o700, "m": 0o710, "e": 0o500, "": 0o700}
+    for name, mode in modes.items():
+        (repository / name).chmod(mode)
+    if exists:
+        (tmp_path / "out").mkdir()
+    assert fix(repository, tmp_path / "out").changes
+    assert {name: (tmp_path / "out" / name).stat().st_mode & 0o777 for name in modes} == modes
+    assert fix(repository / "m", tmp_path / "one").out.stat().st_mode & 0o777 == 0o700
+
+
+@pytest.mark.parametrize("path", ["m", "m/config.pbtxt"])
+def test_one_model_keeps_its_files_its_environment_and_what_it_calls(tmp_path, path):
+    settings = {"EXECUTION_ENV_PATH": "$$TRITON_MODEL_DIRECTORY/../env.tar.gz", "next": "by_parameter"}
+    config = "".join(
+        f'parameters {{ key: "{k}" value {{ string_value: "{v}" }} }}' for k, v in settings.items()
+    )
+    others = dict.fromkeys(["by_parameter", "by_helper", "unrelated", "step"], step_config())
+    models = write_repository(
+        tmp_path / "models", m=step_config() + config, pipeline=ensemble("a", "x", "a > step > x"), **others
+    )
+    files = {
+        "env.tar.gz": "packed",
+        "m/vocabulary.txt": "words",
+        "m/1/model.py": "import helper\nclass TritonPythonModel:\n def execute(self, rs): helper.call()",
+        "m/1/helper.py": "def call(): pb.InferenceRequest(model_name='by_helper')",
+        "by_helper/1/model.py": "class TritonPythonModel:\n def execute(s, rs): "
+        "pb.InferenceRequest(model_name='pipeline')",
+    }
+    for name, text in files.items():
+        (models / name).write_text(text)
+    result = fix(models / path, tmp_path / "out")
+    assert contents(result.out) == {k: v for k, v in contents(models).items() if "unrelated" not in k}
+    assert not result.left_out
+
+
+def test_a_callee_that_cannot_be_told_earns_no_tick(repository, tmp_path):
+    code = "class TritonPythonModel:\n def execute(s, rs): pb.InferenceRequest(model_name=os.getenv('TO'))"
+    (repository / "m/1/model.py").write_text(code)
+    conclusion = fix(repository / "m", tmp_path / "out").conclusion
+    assert conclusion.tone == "unsure" and "the copy may lack" in conclusion.headline
+
+
+def test_a_loose_config_takes_along_only_what_it_names(tmp_path):
+    labelled = step_config().replace('name: "x"', 'name: "x" label_filename: "labels.txt"')
+    for name, text in {"net.pbtxt": f'name: "net" {labelled}', "labels.txt": "cat", "diary.txt": ""}.items():
+        (tmp_path / name).write_text(text)
+    assert set(contents(fix(tmp_path / "net.pbtxt", tmp_path / "out").out)) == {
+        "net/net.pbtxt",
+        "net/labels.txt",
+    }
 
 
 def test_the_encoding_and_the_version_folder_are_cured_too(tmp_path):

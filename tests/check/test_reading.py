@@ -25,9 +25,7 @@ def found(path, **options):
     return [(finding.severity, finding.code) for finding in check(path, **options).findings]
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "latin-1"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_encodings_and_line_ends_give_the_same_error_on_the_same_line(tmp_path, encoding, newline):
     text = f"# café\n{MISSPELT}"
@@ -192,3 +190,11 @@ def test_the_quick_reading_equals_protobufs():
                 assert config == text_format.Parse(text, ModelConfig()), text
                 quick += 1
     assert quick > 400
+
+
+@pytest.mark.parametrize(
+    "data", [b"\xff\xfen\x00\x00\xd8a\x00", *map("name: 'm'".encode, ("utf-16-be", "utf-32"))]
+)
+def test_an_encoding_that_is_not_read_is_named(tmp_path, data):
+    (finding,) = check(write_repository(tmp_path, m=data)).errors
+    assert "UTF-16" in finding.message and "UTF-8" in finding.message

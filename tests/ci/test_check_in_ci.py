@@ -156,6 +156,12 @@ def test_sarif_has_the_place_and_the_rules_help(awkward):
     }
 
 
+def test_a_name_makes_no_link_in_sarif(awkward):
+    named = replace(awkward.findings[0], message=r"[here](https://example.com) \[too\](1)")
+    (result,) = sarif(replace(awkward, findings=[named]))["runs"][0]["results"]
+    assert result["message"]["text"].startswith(r"\[here\](https://example.com) \\\[too\\\](1)")
+
+
 @pytest.mark.skipif(not shutil.which("git"), reason="pre-commit needs git")
 def test_the_pre_commit_recipe_stops_a_step_that_breaks_its_ensemble(models, tmp_path_factory):
     hooks, home = tmp_path_factory.mktemp("hooks"), tmp_path_factory.mktemp("home")

@@ -99,10 +99,14 @@ def check(
         ignore=ignore or (),
         fail_on=cast("Severity", "info" if fail_on == FailOn.note else fail_on.value),
     )
-    if graph:
-        ensembles.save_graph(result, graph)
-    if html:
-        ensembles.write_diagnosis(html, result, diff=ensembles.preview_fix(result))
+    try:
+        if graph:
+            ensembles.save_graph(result, graph)
+        if html:
+            ensembles.write_diagnosis(html, result, diff=ensembles.preview_fix(result))
+    except (CasebookError, OSError):
+        print(result.text(notes=notes), file=sys.stderr)  # a file that cannot be written loses no finding
+        raise
     if output_format == Format.sarif:
         text = json.dumps(sarif(result), indent=2)
         print(plain_text(result.conclusion.headline), file=sys.stderr)  # the log usually goes to a file

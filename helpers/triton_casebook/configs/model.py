@@ -14,6 +14,7 @@ from triton_casebook.configs.flow import Flow
 from triton_casebook.configs.folders import CONFIG_NAME, Listing, list_folder
 from triton_casebook.configs.source import FieldPath, Source, is_placeholder
 from triton_casebook.configs.syntax import Block, has_template_marks
+from triton_casebook.privacy import shareable_config
 
 __all__ = ["CONFIG_NAME", "STEPS", "Declaration", "MapEntry", "Obstacle", "ParsedModel"]
 
@@ -167,6 +168,14 @@ class ParsedModel:
         samples, groups = self.config.model_warmup, self.config.instance_group
         is_idle = samples and (self.is_ensemble or (groups and all(group.passive for group in groups)))
         return () if is_idle else samples
+
+    def quotable(self, text: str) -> str:
+        """A piece of the config for a message: itself if the allow-list shares it, or else a stand-in."""
+        return text if text in self._shareable_text else "<withheld>"
+
+    @cached_property
+    def _shareable_text(self) -> str:
+        return shareable_config(self.source.text if self.source else str(self.config))
 
     def parameter(self, key: str) -> str | None:
         parameters = self.config.parameters

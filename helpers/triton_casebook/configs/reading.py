@@ -1,5 +1,6 @@
 """One config file to one ``ParsedModel``. What is wrong with the file is recorded, never raised."""
 
+import codecs
 import json
 import os
 import re
@@ -9,11 +10,13 @@ from google.protobuf import json_format
 from tritonclient.grpc.model_config_pb2 import ModelConfig
 
 from triton_casebook.configs.model import Obstacle, ParsedModel
-from triton_casebook.configs.source import MAX_BYTES, Source, decode
+from triton_casebook.configs.source import MAX_BYTES, Source
 from triton_casebook.configs.syntax import BadSyntax, TooDeep
-from triton_casebook.privacy import hide_config_secrets
+from triton_casebook.privacy import hide_config_secrets, shareable_config
+from triton_casebook.view.decoding import decode
 
 _OPENS_LIKE_JSON = re.compile(r'\s*+\{\s*+["}]')
+_NOT_TEXT = "the file is UTF-32, or UTF-16 that is damaged or has no byte-order mark. Save it as plain UTF-8"
 
 
 def read_file(file: Path, name: str) -> ParsedModel:
@@ -28,11 +31,41 @@ def read_file(file: Path, name: str) -> ParsedModel:
         return _unread(name, file, Obstacle("access", reason))
     if data is None:
         return _unread(name, file, Obstacle("size", f"it is larger than {MAX_BYTES:,} bytes"))
-    text, encoding = decode(data)
-    hide_config_secrets(text)
+    try:
+        text, encoding = decode(data, "surrogateescape")
+    except UnicodeDecodeError:
+        text, encoding = "\0", "utf-16"
+    if "\0" in text[:4]:
+        return _unread(name, file, Obstacle("syntax", _NOT_TEXT, 0), Source(""))
+    if data.startswith(codecs.BOM_UTF8):
+        encoding = "UTF-8 with a byte-order mark"
+    if "#" in text and "\r" in text and "\n" not in text:  # to Triton, its first comment never ends
+        text, encoding = text.replace("\r", "\n"), "text with CR line ends"
+    hide_config_secrets(text, name)
+    model = _read_text(text, encoding, name, file)
+    if model.obstacle and model.obstacle.kind != "size":
+        model.obstacle = model.obstacle._replace(reason=_shareable_reason(model, text))
+    return model
+
+
+def _read_text(text: str, encoding: str, name: str, file: Path) -> ParsedModel:
     if file.suffix == ".json" or _OPENS_LIKE_JSON.match(text):
         return _read_json(text, name, file)
     return read_source(Source(text, encoding), name, file)
+
+
+def _shareable_reason(model: ParsedModel, text: str) -> str:
+    """A parser quotes what it stumbles on. So it is asked again, about the text without its secrets."""
+    assert model.file
+    again = _read_text(shareable_config(text), "utf-8", model.name, model.file)
+    if again.obstacle and _stopping_line(again) == _stopping_line(model):
+        return again.obstacle.reason
+    return "this value cannot be read; its quotes, or an escape in it, may be wrong"
+
+
+def _stopping_line(model: ParsedModel) -> int | None:
+    offset = model.obstacle.offset if model.obstacle else None
+    return model.source.position(offset)[0] if model.source and offset is not None else None
 
 
 def dead_link_reason(link: Path) -> str:

@@ -1,7 +1,6 @@
 """The text of one config file, read as far as it can be: its outline, its values and its placeholders."""
 
 import bisect
-import codecs
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,29 +17,11 @@ MAX_BYTES = 1024 * 1024
 
 FieldPath = tuple[str | int, ...]  # such as ("input", 0, "dims")
 
-_MARKED_ENCODINGS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-]
 _ORDINARY_WORD = re.compile(r"[\w.+-]+")
 _BARE_PLACEHOLDER = re.compile(r"(?!TRUE$|FALSE$)_*[A-Z][A-Z0-9_]*")
 _STRING_PLACEHOLDER = re.compile(r"\$\{|\{\{|\A(?:\$\w+|@\w+@|\{\w+\}|<[A-Z_]+>|%s)\Z")
 _PYTHON_ONLY_NUMBER = re.compile(r"\+\d[\d_.]*|-?\d+_[\d_.]+")
 _MOST_UNKNOWN_WORDS = 20
-
-
-def decode(data: bytes) -> tuple[str, str]:
-    """The text and its encoding. Bytes that are not UTF-8 survive a round trip, as Triton allows them."""
-    encoding = next((name for mark, name in _MARKED_ENCODINGS if data.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and len(data) > 3 and data[:4].count(0) == 2:
-        encoding = "utf-16-le" if data[0] else "utf-16-be"
-    text = data.decode(encoding, "surrogateescape" if "utf-8" in encoding else "replace")
-    if "#" in text and "\r" in text and "\n" not in text:  # to Triton, its first comment never ends
-        return text.replace("\r", "\n"), "text with CR line ends"
-    return text, encoding
 
 
 def is_placeholder(text: str) -> bool:

@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import stat
 import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -10,12 +11,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from triton_casebook.configs.model import ParsedModel
-from triton_casebook.configs.model_folder import VARIANTS, parent_of
+from triton_casebook.configs.model_folder import parent_of
 from triton_casebook.configs.repository import IN_REPOSITORY_ROOT
 from triton_casebook.configs.source import MAX_BYTES
 from triton_casebook.errors import CasebookError
+from triton_casebook.fixing.belongings import calls_unknown_model, named_files
 
 _BLOCK = 1024 * 1024
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG)  # shutil names the source in these too
 
 
 @dataclass(frozen=True)
@@ -24,11 +27,18 @@ class Copy:
 
     trees: dict[Path, Path]
     configs: tuple[Path, ...] = ()  # their places in the copy
+    mode: int | None = None
+    """Of the copy's top, where that is a new repository."""
+    gaps: tuple[str, ...] = ()
+    """What may be missing from the copy of one model."""
 
     @classmethod
     def of(cls, path: Path, models: list[ParsedModel]) -> "Copy":
-        """A repository or tree is copied as it is. One model or file becomes a repository, with its steps."""
-        copy = cls(_trees(path, models))
+        """A repository or tree is copied as it is. One model or file becomes a repository, with the rest
+        of ``models`` that lie beside it.
+        """
+        asked = asked_model(path, models)
+        copy = _around(asked, path, models) if asked else cls({path: Path()})
         files = [model.file for model in models if model.file and copy.holds(model.file)]
         return replace(copy, configs=tuple(map(copy.place, files)))
 
@@ -49,45 +59,84 @@ class Copy:
                 )
 
     def write(self, out: Path, changed: Mapping[Path, str]) -> None:
-        out = out.resolve()
+        try:
+            self._write(out.resolve(), changed)
+        except OSError as error:
+            place = Path(error.filename or out).absolute()
+            is_original = any(place.is_relative_to(tree.absolute()) for tree in self.trees)
+            if is_original and error.errno not in _NO_ROOM:
+                raise CasebookError(
+                    f"{error.filename} cannot be read ({error.strerror}), so the copy would lack it. Nothing "
+                    "was written. Mend that, or give one model's folder."
+                ) from None
+            raise CasebookError(
+                f"Cannot write the copy to {out}: {error.strerror}. Nothing was written. Give --out a place "
+                "that can be written, and has room."
+            ) from None
+
+    def _write(self, out: Path, changed: Mapping[Path, str]) -> None:
         out.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".fix-", dir=out.parent) as scratch:
+        # An empty folder may be a mount point, or the only place here that can be written.
+        with tempfile.TemporaryDirectory(prefix=".fix-", dir=out if out.is_dir() else out.parent) as scratch:
             stage = Path(scratch, "copy")
             copier = _Copier(self, stage, changed)
-            try:
-                for tree, place in self.trees.items():
-                    copier.copy(tree, place, ())
-            except PermissionError as error:
-                raise CasebookError(
-                    f"{error.filename} cannot be read, so the copy would lack it. Nothing was written. "
-                    "Mend its permissions, or give one model's folder."
-                ) from None
+            for tree, place in self.trees.items():
+                copier.copy(tree, place, ())
             for place, text in changed.items():
                 (stage / place).parent.mkdir(parents=True, exist_ok=True)
                 (stage / place).write_bytes(text.encode(errors="surrogateescape"))
-            if out.is_dir():  # it is empty, but may be a mount point or someone's working folder
+            mode = copier.modes.pop(Path(), self.mode or 0o700)
+            with suppress(PermissionError):  # a folder that was there may be someone else's
+                (out if out.is_dir() else stage).chmod(0o700)
+            if out.is_dir():
                 for child in stage.iterdir():
-                    shutil.move(child, out)
+                    child.rename(out / child.name)
             else:
                 stage.rename(out)
+            for place, own_mode in reversed(copier.modes.items()):  # last, as they may forbid writing
+                (out / place).chmod(own_mode)
+        with suppress(PermissionError):
+            out.chmod(mode)
 
 
-def _trees(path: Path, models: list[ParsedModel]) -> dict[Path, Path]:
+def asked_model(path: Path, models: list[ParsedModel]) -> ParsedModel | None:
+    """The model whose folder or config ``path`` is. None for a repository or a tree."""
     in_place = [model for model in models if model.ignored != IN_REPOSITORY_ROOT or model.file == path]
-    asked = next((model for model in in_place if path in (model.folder, model.file)), None)
-    if asked is None or asked.folder is None:
-        return {path: Path()}
-    trees = {path: Path(asked.name)}
-    if path == asked.file:
-        trees[path] /= Path(VARIANTS, path.name) if asked.variant else path.name
-        trees |= {asked.folder / str(number): Path(asked.name, str(number)) for number in asked.versions}
-        if asked.variant:  # the model is whole only with its default config and its other files
-            trees = {asked.folder: Path(asked.name)}
+    return next((model for model in in_place if model.folder and path in (model.folder, model.file)), None)
+
+
+def _around(asked: ParsedModel, path: Path, models: list[ParsedModel]) -> Copy:
+    assert asked.folder
     repository = parent_of(asked.folder)
-    for model in models:
-        if model.folder and model.folder != asked.folder and parent_of(model.folder) == repository:
-            trees[model.folder] = Path(model.folder.name)
-    return trees
+    beside = [model for model in models if model.folder and parent_of(model.folder) == repository]
+    trees = {model.folder: Path(model.folder.name) for model in beside if model.folder}
+    trees[asked.folder] = Path(asked.name)
+    gaps = [
+        f"'{model.name}' calls a model whose name is not in its code or config, so the copy may lack that"
+        for model in beside
+        if calls_unknown_model(model)
+    ]
+    if path == asked.file and not _has_a_folder_of_its_own(asked):
+        del trees[asked.folder]
+        trees[path] = Path(asked.name, path.name)
+    for model in beside:
+        assert model.folder
+        home = Path(asked.name) if model.folder == asked.folder else trees[model.folder]
+        for file in named_files(model):
+            place = Path(os.path.normpath(home / os.path.relpath(file, model.folder)))
+            if place.parts[:1] in ((), ("..",)):
+                gaps.append(f"'{model.name}' names a file outside its repository, which was not copied")
+            elif not any(place.is_relative_to(taken) for taken in trees.values()):
+                trees[file] = place
+    # Who could not list the old repository cannot list the new one.
+    return Copy(trees, mode=repository.stat().st_mode & 0o755 | 0o700, gaps=tuple(dict.fromkeys(gaps)))
+
+
+def _has_a_folder_of_its_own(model: ParsedModel) -> bool:
+    """A config may also lie loose, among downloads or in a home folder."""
+    assert model.folder
+    is_named_so = model.source and "name" in model.source.stated and model.config.name == model.folder.name
+    return bool(model.versions or model.variant or is_named_so or len(model.peers) > 1)
 
 
 class _Copier:
@@ -102,6 +151,7 @@ class _Copier:
         self.real_places = {each for place in (*copy.configs, *changed) for each in (place, *place.parents)}
         self.real_places.add(Path())
         self.by_inode: dict[tuple[int, int], Path] = {}
+        self.modes: dict[Path, int] = {}  # by place, each folder before what it holds
 
     def copy(self, source: Path, place: Path, around: tuple[Path, ...], is_borrowed: bool = False) -> None:
         """``around`` are the real folders that hold ``source``. It ``is_borrowed`` if one is a link."""
@@ -122,6 +172,7 @@ class _Copier:
             self._copy_file(source, place)
         elif source.is_dir():
             target.mkdir(exist_ok=True)
+            self.modes[place] = stat.S_IMODE(source.stat().st_mode)
             for child in source.iterdir():
                 self.copy(
                     child, place / child.name, (*around, real), is_borrowed or (is_link and bool(around))
@@ -148,7 +199,7 @@ class _Copier:
             _copy_with_holes(source, target, status.st_size)
         else:
             shutil.copyfile(source, target)
-        target.chmod(status.st_mode & 0o777 | 0o200)
+        self.modes[place] = status.st_mode & 0o777
 
 
 def _copy_with_holes(source: Path, target: Path, size: int) -> None:

@@ -14,7 +14,8 @@ from triton_casebook.configs.model import CONFIG_NAME, ParsedModel
 from triton_casebook.configs.source import Source
 from triton_casebook.fixing import passthrough
 from triton_casebook.fixing.copying import Copy
-from triton_casebook.fixing.rewiring import Incurable, Rewiring
+from triton_casebook.fixing.rewiring import COMMENTS, Incurable, Rewiring
+from triton_casebook.privacy import shareable_config
 from triton_casebook.versions import CURES
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
@@ -147,8 +148,17 @@ class Plan:
         cost, evidence = (CURES[cure].cost, CURES[cure].evidence) if cure else ("", "")
         self.changes.append(Change(code, model.name, place.as_posix(), description, cost, evidence))
 
+    def _shareable(self, old: str, new: str) -> tuple[list[str], list[str]]:
+        """The lines of both, without the user's parameter values and comments. Our own comments stay."""
+        names = [model.name for model in self.found.models]
+        before, after = (_LINE.findall(shareable_config(text, names)) for text in (old, new))
+        for index, line in enumerate(_LINE.findall(new)):
+            if line.strip().removeprefix("# ") in COMMENTS.values():
+                after[index] = line
+        return before, after
+
     def diff(self) -> str:
-        """Changed files, then new ones. An empty file has no lines, so it gets git's header for one."""
+        """Changed files, then new ones, as they may be shared. An empty file gets git's header for one."""
 
         def order(place: Path) -> tuple[object, ...]:
             return not self.new[place], place not in self.old, place.parts[:1], len(place.parts)
@@ -162,6 +172,7 @@ class Plan:
                 lines.append(f"diff --git a/{name} b/{name}\nnew file mode 100644\n")
             else:
                 before = f"a/{name}" if place in self.old else "/dev/null"
-                for line in difflib.unified_diff(_LINE.findall(old), _LINE.findall(new), before, f"b/{name}"):
+                was, now = self._shareable(old, new) if place in self.old else ([], _LINE.findall(new))
+                for line in difflib.unified_diff(was, now, before, f"b/{name}"):
                     lines.append(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n")
         return "".join(lines).encode(errors="replace").decode()

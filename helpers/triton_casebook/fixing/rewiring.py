@@ -16,6 +16,13 @@ from triton_casebook.configs.reading import read_source
 from triton_casebook.configs.source import Source
 from triton_casebook.fixing.passthrough import Passthrough, passthrough_for
 
+COMMENTS = {
+    "private": "A private copy, so the join cannot start twice.",
+    "output": "Returns a tensor that other steps read.",
+    "first": "Keep this step first: pruning counts unneeded inputs against it.",
+    "second": "Passes one of those copies on.",
+}
+"""What stands above each kind of added step."""
 _MOST_SWAP_WORK = 500_000  # steps squared, times outputs
 
 
@@ -51,9 +58,7 @@ class Rewiring:
             copy = _unused(f"{tensor}_for_step{join}", taken)
             reads = [e for e in self.model.entries if (e.step, e.side, e.tensor) == (join, "input", tensor)]
             changes += [edits.rename(entry, copy) for entry in reads]
-            added.append(
-                ("A private copy, so the join cannot start twice.", self._step(carrier, [tensor], [copy]))
-            )
+            added.append((COMMENTS["private"], self._step(carrier, [tensor], [copy])))
             note = f"Step {flow.label(join)} now reads its own copy of '{tensor}'."
             self.notes.append(("join-race", note, True))
         if added:
@@ -67,7 +72,7 @@ class Rewiring:
             if output in flow.readers and output in flow.writer:
                 inner = renamed[output] = _unused(f"{output}_inner", taken)
                 step = self._step(self._cheapest([output])[1], [inner], [output])
-                added.append(("Returns a tensor that other steps read.", step))
+                added.append((COMMENTS["output"], step))
                 note = (
                     f"Steps now share '{inner}', and a pass-through step copies it to the output '{output}'."
                 )
@@ -114,10 +119,10 @@ class Rewiring:
         side, start, end = ("input", tensor, other) if required else ("output", other, tensor)
         added = [
             (
-                "Keep this step first: pruning counts unneeded inputs against it.",
+                COMMENTS["first"],
                 self._step(carrier, [start], spares),
             ),
-            ("Passes one of those copies on.", self._step(carrier, spares, [end])),
+            (COMMENTS["second"], self._step(carrier, spares, [end])),
         ]
         changes = [edits.rename(e, other) for e in self.model.entries if (e.side, e.tensor) == (side, tensor)]
         self._edit([*changes, edits.add_steps(self.source, added, first=True)])

@@ -21,7 +21,7 @@ from triton_casebook.configs.tensors import static_spec
 from triton_casebook.versions import RELEASE_CHANGES
 
 _STRATEGY = "TRITON_BATCH_STRATEGY_PATH"
-_ENVIRONMENT = "The Python environment"  # an archive, or a folder
+_ENVIRONMENT = "The Python environment in EXECUTION_ENV_PATH"  # an archive, or a folder
 _FILE_BACKENDS = {runner.backend for runner in RUNNERS}
 _LFS_POINTER = b"version https://git-lfs"
 _MOST_STRINGS = 100_000
@@ -96,25 +96,24 @@ def missing_file(model: ParsedModel, context: Context) -> Iterator[Problem]:
     """
     if not _sees_files(model):
         return
-    config, folder = model.config, model.folder
-    assert folder
+    config = model.config
     for index, tensor in enumerate(config.output):
         if name := tensor.label_filename:
             at: FieldPath = ("output", index, "label_filename")
-            yield from _named(folder, at, "The label file", name)
+            yield from _named(model, at, f"The label file '{name}'", name)
     for index, sample in enumerate(model.warmup_samples):
         for key, given in sorted(sample.inputs.items()) if sample.batch_size else ():
             if given.WhichOneof("input_data_type") == "input_data_file":
                 name = f"warmup/{given.input_data_file}"
                 at, is_input = ("model_warmup", index), key in model.declared("input")
-                yield from _named(folder, at, "The warm-up file", name, given, is_input)
+                yield from _named(model, at, f"The warm-up file for '{key}'", name, given, is_input)
     for index, state in enumerate(config.sequence_batching.state):
         for initial in state.initial_state:
             if initial.WhichOneof("state_data") == "data_file":
                 at, name = ("sequence_batching", 0, "state", index), f"initial_state/{initial.data_file}"
-                yield from _named(folder, at, "The state file", name, initial)
+                yield from _named(model, at, f"The state file for '{state.input_name}'", name, initial)
     if config.parameters:
-        yield from _parameter_paths(model, context, folder)
+        yield from _parameter_paths(model, context)
 
 
 @rule("path-outside-model", "error", FOLDERS)
@@ -155,25 +154,26 @@ def _leaves(model: ParsedModel, name: str) -> bool:
 
 
 def _named(
-    folder: Path, at: FieldPath, what: str, name: str, tensor: Any = None, is_input: bool = False
+    model: ParsedModel, at: FieldPath, what: str, name: str, tensor: Any = None, is_input: bool = False
 ) -> Iterator[Problem]:
     """``tensor`` says what the file must hold. Triton checks the strings only of a declared input."""
     if is_placeholder(name) or is_placeholder(name.partition("/")[2]):
         return
-    path = Path(f"{folder}/{name}")
+    path = Path(f"{model.folder}/{name}")
     if fault := _file_fault(path, may_be_empty=True):
-        fix = f"Put it at {name} in the model's folder, beside config.pbtxt, or correct the name."
-        yield Problem(at, f"{what} '{name}' {fault}.", fix, usual_in_checkout=True)
+        home = f"{name.partition('/')[0]}/ in the model's folder" if tensor else "the model's folder"
+        fix = f"Put it in {home}, beside config.pbtxt, or correct the name."
+        yield Problem(at, f"{what} {fault}.", fix, usual_in_checkout=True)
     elif os.path.isdir(path):
         if what != _ENVIRONMENT:
-            yield Problem(at, f"{what} '{name}' is a folder.", "Name a file.")
+            yield Problem(at, f"{what} is a folder.", "Name a file.")
     elif tensor:
         spec, size = static_spec(tensor), path.stat().st_size
         if spec and size < spec.item_bytes:
-            message = f"{what} '{name}' has {size:,} bytes, but its dims and type take {spec.item_bytes:,}."
+            message = f"{what} has {size:,} bytes, but its dims and type take {spec.item_bytes:,}."
             yield Problem(at, message, "Write the tensor's raw bytes to it.", usual_in_checkout=True)
         elif is_input and tensor.data_type == TYPE_STRING and not _holds_strings(path, tensor.dims):
-            message = f"{what} '{name}' does not hold the strings that its dims call for."
+            message = f"{what} does not hold the strings that its dims call for."
             fix = "Write each string after its length in 4 bytes, as serialize_byte_tensor does."
             yield Problem(at, message, fix, usual_in_checkout=True)
 
@@ -194,7 +194,7 @@ def _holds_strings(path: Path, dims: Sequence[int]) -> bool:
         return True
 
 
-def _parameter_paths(model: ParsedModel, context: Context, folder: Path) -> Iterator[Problem]:
+def _parameter_paths(model: ParsedModel, context: Context) -> Iterator[Problem]:
     keys = [_STRATEGY, *["EXECUTION_ENV_PATH"] * (model.runner.backend == "python")]
     for key in keys:
         value = model.parameter(key)
@@ -202,7 +202,7 @@ def _parameter_paths(model: ParsedModel, context: Context, folder: Path) -> Iter
             continue
         at = model.parameter_path(key)
         if key == "EXECUTION_ENV_PATH" and value.startswith(MODEL_FOLDER):
-            yield from _named(folder, at, _ENVIRONMENT, value[len(MODEL_FOLDER) :].lstrip("/"))
+            yield from _named(model, at, _ENVIRONMENT, value[len(MODEL_FOLDER) :].lstrip("/"))
         elif key == "EXECUTION_ENV_PATH" and value.startswith(MODEL_FOLDER[1:]):
             message = f"{key} begins with one '$', which Triton does not expand."
             yield Problem(at, message, f"Write {MODEL_FOLDER}.", usual_in_checkout=True)

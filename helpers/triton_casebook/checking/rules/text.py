@@ -50,7 +50,6 @@ def encoding(model: ParsedModel, context: Context) -> Iterator[Problem]:
     same, but Triton cannot parse it until it is saved as plain UTF-8. With `--deployed` it is an error.
     """
     if model.source and (form := model.source.encoding) != "utf-8":
-        form = "UTF-8 with a byte-order mark" if form == "utf-8-sig" else form
         message = f"The file is saved as {form}. It was checked, but Triton cannot parse it in this form."
         yield Problem((), message, "Save it as plain UTF-8.", "error" if context.deployed else "warning")
 
@@ -87,7 +86,7 @@ def unknown_field(model: ParsedModel, context: Context) -> Iterator[Problem]:
         yield Problem((), message, "Correct it, or remove it.", doubt=doubt)
     for word in model.source.unknown_words if model.source else ():
         if f"{word.owner}.{word.word}" not in _SINCE:  # or else only the installed tritonclient lacks it
-            yield _unknown(word, may_be_new)
+            yield _unknown(word._replace(word=model.quotable(word.word)), may_be_new)
 
 
 def _unknown(word: UnknownWord, may_be_new: bool) -> Problem:

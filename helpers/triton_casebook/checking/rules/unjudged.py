@@ -32,7 +32,8 @@ def template(model: ParsedModel, context: Context) -> Iterator[Problem]:
     elif source.placeholders and model.readable:
         fix = "Fill it in before Triton reads it, and check the rendered file."
         if not context.deployed:
-            message = f"This is a template. What depends on {_words(source.placeholders)} was not judged."
+            words = _words(model, source.placeholders)
+            message = f"This is a template. What depends on {words} was not judged."
             yield Problem(source.placeholders[0].start, message, fix)
             return
         parameters = source.root.blocks("parameters")
@@ -40,17 +41,17 @@ def template(model: ParsedModel, context: Context) -> Iterator[Problem]:
         passed_on = {value.start for value in values if value and value.quoted}
         if refused := [each for each in source.placeholders if each.start not in passed_on]:
             yield Problem(
-                refused[0].start, f"The placeholder {_words(refused)} is not filled in.", fix, "error"
+                refused[0].start, f"The placeholder {_words(model, refused)} is not filled in.", fix, "error"
             )
         if kept := [each for each in source.placeholders if each.start in passed_on]:
-            message = (
-                f"The placeholder {_words(kept)} is not filled in. The model gets that text as its parameter."
-            )
+            words = _words(model, kept)
+            message = f"The placeholder {words} is not filled in. The model gets that text as its parameter."
             yield Problem(kept[0].start, message, "Fill it in, unless the model expects that.", "warning")
 
 
-def _words(placeholders: list[Scalar]) -> str:
-    return listed(dict.fromkeys(placeholder.text[:60] for placeholder in placeholders), 4)
+def _words(model: ParsedModel, placeholders: list[Scalar]) -> str:
+    texts = list(dict.fromkeys(placeholder.text for placeholder in placeholders))
+    return listed([model.quotable(text)[:60] for text in texts[:4]] + texts[4:], 4)
 
 
 @rule("not-judged", "info", NOT_JUDGED, scope="folder")

@@ -21,7 +21,7 @@ def invalid_warmup(model: ParsedModel, context: Context) -> Iterator[Problem]:
     `batch_size`, which is info.
     """
     for index, sample in enumerate(model.warmup_samples):
-        at, name = ("model_warmup", index), f"Warm-up sample '{sample.name}'"
+        at, name = ("model_warmup", index), f"Warm-up sample {index + 1}"
         if not model.knows(*at):
             continue
         if not sample.batch_size:
