@@ -9,7 +9,7 @@ import tritonclient.grpc as grpcclient
 
 import triton_casebook as casebook
 from triton_casebook.ensembles import race
-from triton_casebook.load import drive, infer_request
+from triton_casebook.load import Calls, infer_request
 from triton_casebook.servers import Triton
 from triton_casebook.servers.perf import run_perf
 
@@ -18,7 +18,9 @@ X = np.ones((1, 4), np.float32)
 
 
 def driver(server: Triton) -> float:
-    history = drive(server, infer_request("double", {"X": X}), total=TOTAL, concurrency=IN_FLIGHT)
+    with Calls(server, TOTAL) as calls:
+        calls.drive(infer_request("double", {"X": X}), TOTAL, IN_FLIGHT)
+    history = calls.history()
     return (history["outcome"] == "ok").sum() / history["done_s"].max()
 
 
@@ -67,7 +69,7 @@ def main() -> None:
             "plain, 1 in flight": race.plain_load(server, total=3000, concurrency=[1], rounds=1),
         }
     counts = {
-        name: ((each.history["outcome"] == "fault").sum(), len(each.history)) for name, each in loads.items()
+        name: ((each.history["outcome"] == "error").sum(), len(each.history)) for name, each in loads.items()
     }
     widened = counts["widened"][0] / counts["widened"][1]
     for name, (faults, total) in counts.items():

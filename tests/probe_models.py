@@ -3,8 +3,6 @@
 from pathlib import Path
 
 from triton_casebook.servers import Model, Models, start_triton
-from triton_casebook.servers.builds import SERVER, fetch_triton
-from triton_casebook.servers.process import free_ports
 
 CODE = {"1/model.py": (Path(__file__).parent / "probe" / "actor.py").read_bytes()}
 SECRET = "k3y-0f-the-0wner"
@@ -62,12 +60,4 @@ MODELS = Models(
 
 def serve(models, *flags, **options):
     """A server with a response cache, and with metrics at ``server.metrics_url``."""
-    (port,) = free_ports(1)
-    flags += ("--allow-metrics=true", "--metrics-address=127.0.0.1", f"--metrics-port={port}")
-    flags += (
-        "--cache-config=local,size=1048576",
-        f"--cache-directory={fetch_triton('2.51') / SERVER}/caches",
-    )
-    server = start_triton(models, args=flags, **options)
-    server.metrics_url = f"http://127.0.0.1:{port}/metrics"
-    return server
+    return start_triton(models, args=[*flags, "--cache-config=local,size=1048576"], metrics=True, **options)

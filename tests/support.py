@@ -11,10 +11,13 @@ import time
 from pathlib import Path
 from unittest import mock
 
+import pandas as pd
 import psutil
 import pytest
 
 import forked
+from triton_casebook.ordering.history import mark_late, numbered
+from triton_casebook.runs import Evidence, read_run
 from triton_casebook.view.progress import ProgressBar
 
 COMMAND = [sys.executable, "-m", "triton_casebook"]
@@ -64,11 +67,20 @@ def in_mid_load(act, *args):
         yield
 
 
-def skip_if_short_of_cores(*findings):
-    """Where a trial says that it lacked the cores to see a race, its test has neither passed nor failed."""
-    for finding in findings:
-        if "the race needs two" in (finding or ""):
-            pytest.skip(finding)
+def skip_if_short_of_cores(*folders):
+    """Where a stored run lacked the cores to see a race, its test has neither passed nor failed."""
+    for trial in (trial for folder in folders for trial in read_run(folder).trials):
+        if trial.status == "inconclusive" and trial.facts.get("lacked_cores"):
+            pytest.skip(trial.finding)
+
+
+def judged_stream(rows):
+    """A stream's history from rows with ``series`` and ``number``, or with ``outcome`` and ``detail``."""
+    history = pd.DataFrame(
+        [{"outcome": "ok", "detail": "", "request": 0, "stream": 0, **row} for row in rows]
+    )
+    history = history.reindex(columns=list(dict.fromkeys(["outcome", "detail", "series", *history])))
+    return mark_late(Evidence(numbered(history, within="series"))).history
 
 
 def family(pid):

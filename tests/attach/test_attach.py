@@ -92,7 +92,7 @@ def test_a_fixed_release_is_not_reproduced_and_the_upgrade_is_not_run(exported):
     run = json.loads(done.stdout)
     assert [each["name"] for each in run["not_run"]] == ["upgrade to 2.36"]
     assert not any(trial["faults"] for trial in run["trials"])
-    skip_if_short_of_cores(run["reason"])
+    skip_if_short_of_cores(run["run_dir"])
     assert (done.returncode, run["verdict"], run["server"]["version"]) == (0, "not-reproduced", "2.51.0")
 
 

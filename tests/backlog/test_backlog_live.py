@@ -1,17 +1,13 @@
 """The backlog case on real servers: one started for it, and one attached."""
 
-import dataclasses
-
 import psutil
 import pytest
 
 import triton_casebook as casebook
 from triton_casebook.cases import get_case
 from triton_casebook.engine.session import Session
-from triton_casebook.sizes import backlog
 from triton_casebook.sizes.backlog.clip import MIB, Clip
-from triton_casebook.sizes.backlog.player import Player
-from triton_casebook.versions import RELEASE_CHANGES, Version
+from triton_casebook.sizes.backlog.player import play
 
 pytestmark = pytest.mark.live
 
@@ -64,28 +60,21 @@ def test_an_attached_server_gets_small_frames_only(attached):
     assert "cap for an attached server" in attached.explore("slow detector", frame_bytes=MIB).not_run
 
 
-def test_max_inflight_requests_is_not_run_on_a_release_without_it(attached, empty_server, monkeypatch):
+def test_max_inflight_requests_is_not_run_on_a_release_without_it(attached):
     assert "2.63 or later" in attached.explore("max_inflight_requests").not_run
-    # No later release can be started here. This shows that the field is sent, and that 2.51 refuses it.
-    change = dataclasses.replace(RELEASE_CHANGES["max-inflight-requests"], first_in=Version(2, 51))
-    monkeypatch.setitem(RELEASE_CHANGES, "max-inflight-requests", change)
-    assert "Could not upload" in attached.explore("max_inflight_requests").not_run
-    assert "max_inflight_requests: Cannot find field" in empty_server.log()
-    # With no limit in it, the same upload is served, and the trial does not pass.
-    unbounded = backlog.bounded_models().edited("video_bounded", "  max_inflight_requests: 4\n", "")
-    monkeypatch.setattr(backlog.workloads, "bounded_models", lambda: unbounded)
-    trial = attached.explore("max_inflight_requests", frames=40, work_ms=30)
-    assert (trial.status, trial.facts["model"]) == ("fault seen", "video_bounded")
+
+
+def test_max_inflight_requests_bounds_the_backlog_on_a_release_with_it(current):
+    with casebook.open_case("stream-backlog") as later:
+        assert later.run("slow detector").verify().faults
+        assert later.run("max_inflight_requests").verify().facts["peak_waiting"] <= 5
 
 
 def test_a_frozen_server_leaves_its_frames_unfinished(case):
     server = case.server("video")
     process = psutil.Process(server.process.pid)
-    with Player(server, "video", Clip(40, 1024, 0, 200)) as player:
-        assert player.wait(1, lambda: None)
-        process.suspend()
-        try:
-            assert not player.wait(40, lambda: None, patience=0.3)
-        finally:
-            process.resume()
-    assert set(player.history()["outcome"]) == {"ok", "unfinished"}
+    try:
+        history = play(server, "video", Clip(40, 1024, 0, 200), patience=1, tick=process.suspend)
+    finally:
+        process.resume()
+    assert history["outcome"].iloc[-1] == "unfinished"

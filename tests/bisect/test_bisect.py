@@ -39,7 +39,7 @@ def test_a_good_release_before_a_bad_one_is_not_the_first_good():
 def test_it_finds_the_known_boundaries(case, bad, good):
     found = cli_json("bisect", case, "--versions", f"{bad},{good}")
     assert found["results"][1]["faults"] == 0
-    skip_if_short_of_cores(*(result["finding"] for result in found["results"]))
+    skip_if_short_of_cores(*(result["run_dir"] for result in found["results"]))
     assert (found["last_bad"], found["first_good"]) == (bad, good), found
     assert found["results"][0]["faults"] > 0 and 0 < found["results"][1]["rate_upper_bound"] < 0.01
 

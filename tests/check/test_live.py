@@ -11,8 +11,8 @@ from check.oracle import DEADLOCK, KEEP_RUNNING, Caller, run_oracle
 from triton_casebook import Models, reproduce, start_triton
 from triton_casebook.ensembles import check, fix
 from triton_casebook.explain import explain
-from triton_casebook.load import drive
-from triton_casebook.load.cores import lack_of_cores
+from triton_casebook.load import Calls
+from triton_casebook.load.cores import has_two_free_cores
 from triton_casebook.servers import Model
 
 pytestmark = pytest.mark.live
@@ -58,8 +58,8 @@ def test_explain_finds_the_cause_in_every_refusal(mutants):
 
 
 def test_the_race_appears_where_check_says_and_not_after_fix(tmp_path):
-    if reason := lack_of_cores():
-        pytest.skip(reason)
+    if not has_two_free_cores():
+        pytest.skip("the race needs two free cores")
     fork, form = ("IN > left > A", "IN > right > B"), {"form": STRING, "batch": 8}
     graphs = {
         "exposed": ensemble("IN", "A B OUT", *fork, "A B > m > OUT", **form),
@@ -74,8 +74,9 @@ def test_the_race_appears_where_check_says_and_not_after_fix(tmp_path):
         caller = Caller(server, channel)
 
         def outcomes(name, total):
-            history = drive(server, caller.request(name), total=total, signature=DEADLOCK, enough_faults=3)
-            return set(history["outcome"])
+            with Calls(server, total) as calls:
+                calls.drive(caller.request(name), total)  # it stops at the first error
+            return {"fault" if DEADLOCK in text else text or "ok" for text in calls.history()["detail"]}
 
         for name in racy:
             assert outcomes(name, 10_000) - {"ok"} == {"fault"}

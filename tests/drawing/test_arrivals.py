@@ -14,11 +14,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support import cli, cli_json
+from support import cli, cli_json, judged_stream
 from triton_casebook import CasebookError
 from triton_casebook.ordering import analyse_order, draw_crossings, draw_disorder_by_load, show_sentence
 from triton_casebook.ordering.arrivals import reading, records
-from triton_casebook.ordering.history import to_history
 from triton_casebook.runs import Run, Trial
 
 MISREAD = Path(__file__).parent / "misread"
@@ -195,7 +194,9 @@ def test_a_capture_is_judged_without_the_slow_imports():
 
 
 def test_a_late_response_outranks_a_trials_doubt():
-    history = to_history([{"series": 0, "number": n} for n in (1, 0)] + [{"outcome": "error", "detail": "x"}])
+    history = judged_stream(
+        [{"series": 0, "number": n} for n in (1, 0)] + [{"outcome": "error", "detail": "x"}]
+    )
     assert analyse_order(Trial("order", "fault", history, doubt="too few")).conclusion.exit_status == 1
 
 
@@ -257,7 +258,7 @@ def test_any_text_is_judged_or_refused(text):
 
 
 def test_a_picture_follows_its_trial():
-    history = to_history([{"series": 0, "number": n} for n in range(5)])
+    history = judged_stream([{"series": 0, "number": n} for n in range(5)])
     doubted = Trial("order", "fault", history, doubt="too few to tell")
     for source in (doubted, Run("probe", {}, [doubted])):
         assert draw_crossings(source).title == "Inconclusive, with 0 of 5 late: too few to tell"
@@ -284,7 +285,7 @@ def test_the_command_gives_one_verdict(tmp_path):
 
 def test_a_stream_that_failed_is_cleared_by_no_picture():
     rows = [{"series": 0, "number": n, "word": "a"} for n in range(3)]
-    history = to_history([*rows, {"outcome": "error", "detail": "the server died"}])
+    history = judged_stream([*rows, {"outcome": "error", "detail": "the server died"}])
     assert show_sentence(history).tone == "unsure"
     for picture in (draw_crossings(history), draw_disorder_by_load({"a": {1: history}})):
         assert "inconclusive" in picture.title.lower()

@@ -12,18 +12,21 @@ import triton_casebook as casebook
 from triton_casebook.bundled import DATA
 from triton_casebook.engine.case import Case, Plan
 from triton_casebook.errors import StartFailed
-from triton_casebook.load import drive, infer_request
+from triton_casebook.load import Calls, infer_request
 from triton_casebook.runs import Evidence
 from triton_casebook.runs.checkers import error_matching, failed_start
 from triton_casebook.servers import Model, Models
 
 DOUBLE = Models.bundled("start").only("double")
 BROKEN = Models({"double": Model(DOUBLE["double"].text, {"1/model.py": b"import no_such_package"})})
+DEADLOCK = error_matching("deadlock", "deadlock")
 
 
 def too_many(server):
     request = infer_request(server.model("double"), {"X": np.ones((9, 1), np.float32)})
-    return Evidence(drive(server, request, total=1))
+    with Calls(server, 1) as calls:
+        calls.ask(request)
+    return Evidence(calls.history())
 
 
 def session(*plans, models=DOUBLE, **settings):
@@ -36,7 +39,7 @@ def instances(server):
 
 @pytest.mark.live
 def test_an_edited_model_is_served_and_an_unchanged_one_is_reused():
-    with session(Plan("p", "fault", too_many)) as case:
+    with session(Plan("p", "fault", too_many, DEADLOCK)) as case:
         first = case.server()
         case.models = DOUBLE.edited("double", "count: 1", "count: 2")
         assert instances(case.server()) == 2
@@ -48,7 +51,7 @@ def test_an_edited_model_is_served_and_an_unchanged_one_is_reused():
 def test_an_edited_model_is_uploaded_again():
     with (
         casebook.start_triton(Models(), args=["--model-control-mode=explicit"]) as server,
-        session(Plan("p", "fault", too_many), url=server.url, upload=True) as case,
+        session(Plan("p", "fault", too_many, DEADLOCK), url=server.url, upload=True) as case,
     ):
         assert instances(case.server()) == 1
         case.models = DOUBLE.edited("double", "count: 1", "count: 2")
@@ -58,20 +61,22 @@ def test_an_edited_model_is_uploaded_again():
 @pytest.mark.live
 def test_only_the_checkers_signature_is_a_fault():
     checkers = {
-        "named": error_matching("batch-size must be <= 8"),
-        "another": error_matching("deadlock"),
+        "named": error_matching("batch-size must be <= 8", "too-many"),
+        "another": DEADLOCK,
         "broken": lambda evidence, log: evidence.history["no such column"],
     }
     plans = [Plan(name, "fault", too_many, checker=checker) for name, checker in checkers.items()]
-    with session(*plans, Plan("default", "fault", too_many)) as case:
+    with session(*plans) as case:
         assert case.run("named").status == "fault seen"
-        assert {case.run(name).status for name in ("another", "broken", "default")} == {"inconclusive"}
+        assert {case.run(name).status for name in ("another", "broken")} == {"inconclusive"}
 
 
 @pytest.mark.live
 def test_a_failed_start_is_a_fault_only_where_it_is_named():
-    named = Plan("named", "fault", too_many, checker=failed_start("No module named 'no_such_package'"))
-    other = dataclasses.replace(named, name="other", checker=failed_start("No space left"))
+    named = Plan(
+        "named", "fault", too_many, checker=failed_start("No module named 'no_such_package'", "x", DEADLOCK)
+    )
+    other = dataclasses.replace(named, name="other", checker=failed_start("No space left", "x", DEADLOCK))
     with session(named, other, models=BROKEN) as case:
         assert "no_such_package" in case.run("named").example
         with pytest.raises(StartFailed):
@@ -87,7 +92,7 @@ def test_a_server_of_its_own_is_stopped_after_the_trial():
         servers.append(server)
         return Evidence(pd.DataFrame({"outcome": ["ok"], "detail": [""]}))
 
-    with session(Plan("p", "fault", workload, own_server=True)) as case:
+    with session(Plan("p", "fault", workload, DEADLOCK, own_server=True)) as case:
         assert case.run("p").status == "no fault seen" and not servers[0].is_alive()
 
 

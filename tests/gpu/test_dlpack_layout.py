@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from triton_casebook.bundled import DATA
-from triton_casebook.load import drive, infer_request, read_outputs
+from triton_casebook.load import Calls, digest_of, infer_request
 from triton_casebook.servers import Model, Models, start_triton
 
 
@@ -53,9 +53,9 @@ class TritonPythonModel:
 def test_triton_takes_and_releases_these_capsules_in_host_memory(version):
     double = Models.bundled("start")["double"]
     echo = Models({"double": Model(double.text, {**double.files, "1/model.py": HOST_MODEL})})
-    x, answers = np.arange(6, dtype=np.float32).reshape(2, 3), []
-    with start_triton(echo, version) as server:
-        request = infer_request("double", {"X": x})
-        history = drive(server, request, total=20, check=lambda _, response: answers.append(response))
+    x = np.arange(6, dtype=np.float32).reshape(2, 3)
+    with start_triton(echo, version) as server, Calls(server, 20) as calls:
+        calls.drive(infer_request("double", {"X": x}), 20)
+    history = calls.history()
     assert list(history["outcome"]) == ["ok"] * 20, history["detail"].iloc[-1]
-    assert all(np.array_equal(read_outputs(answer)["Y"], x) for answer in answers)
+    assert set(history["digest"]) == {digest_of({"Y": x})}

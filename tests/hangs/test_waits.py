@@ -84,6 +84,7 @@ def test_the_threshold_is_the_fewest_requests_that_can_hold_every_instance(insta
 def judged(lines):
     history = pd.DataFrame({"request": ["1", "2"], "outcome": "unfinished", "detail": ""})
     facts = {"events": events(*lines), "unanswered": {"1": "a", "2": "b"}, "resources": {}, "bounded": []}
+    facts |= {"calls": 1, "have_met": True}
     evidence = hangs.stuck_in_a_cycle(Evidence(history, facts=facts | {"events_at_timeout": len(lines)}), "")
     return Trial("hang", "fault", **vars(evidence))
 

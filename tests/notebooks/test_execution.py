@@ -89,7 +89,9 @@ def test_the_stored_run_shows_the_fault_and_clean_fixes(outcome):
     for run in outcome.runs:
         for trial in run.trials:
             assert not trial.problem, f"{trial.name}: {trial.problem}"
-            assert trial.role != "fix" or trial.faults == 0, f"{trial.name}: {trial.finding}"
+            assert trial.role != "fix" or trial.faults == 0 or trial.expected, (
+                f"{trial.name}: {trial.finding}"
+            )
     if not outcome.case:
         return
     assert outcome.run, "the notebook stored no run of its case"
@@ -97,11 +99,12 @@ def test_the_stored_run_shows_the_fault_and_clean_fixes(outcome):
         pytest.skip("a race needs two cores")
     if any(plan.shm_bytes for plan in outcome.case.plans) and why_no_private_shm():
         pytest.skip("this system allows no private mount")
-    skip_if_short_of_cores(outcome.run.reason)
+    if outcome.status == "inconclusive":
+        skip_if_short_of_cores(outcome.run.folder)
     assert outcome.status == "reproduced", outcome.run.reason
     fixes = [trial for trial in outcome.run.trials if trial.role == "fix"]
     if not any(trial.status == "no fault seen" for trial in fixes):
-        skip_if_short_of_cores(*(trial.doubt for trial in fixes))
+        skip_if_short_of_cores(outcome.run.folder)
         pytest.fail(f"no fix was shown to hold: {[trial.finding for trial in fixes]}")
 
 

@@ -6,26 +6,31 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from support import judged_stream
 from triton_casebook import CasebookError, ordering
-from triton_casebook.ordering.history import to_history
-from triton_casebook.ordering.workloads import require_every_number
+from triton_casebook.ordering.history import every_number_in_order
+from triton_casebook.runs import Evidence
 
 
 def history(numbers, **columns):
     rows = [{"series": 0, "number": number} for number in numbers]
-    return to_history(rows).assign(**columns)
+    return judged_stream(rows).assign(**columns)
 
 
 def test_only_late_responses_are_faults():
     rows = [{"series": 0, "number": n} for n in (1, 0, 2)] + [{"outcome": "error", "detail": "broken"}]
-    table = to_history(rows)
+    table = judged_stream(rows)
     assert list(table["outcome"]) == ["ok", "fault", "ok", "error"]
     assert list(table["detail"]) == ["", "number 0 arrived after number 1", "", "broken"]
 
 
 @pytest.mark.parametrize("numbers", [(0, 1, 1), (0, 1, 3)])
-def test_a_repeat_or_a_loss_is_an_error_and_no_pass(numbers):
-    assert list(require_every_number(history(numbers))["outcome"]) == ["ok", "ok", "error"]
+def test_a_repeat_or_a_loss_is_a_wrong_answer_and_no_disorder(numbers):
+    assert list(every_number_in_order(Evidence(history(numbers)), "").history["kind"]) == [
+        "",
+        "",
+        "wrong-answer",
+    ]
 
 
 def test_crossings_join_each_send_position_to_its_arrival():

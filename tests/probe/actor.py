@@ -32,6 +32,11 @@ class TritonPythonModel:
         time.sleep(float(x.flat[0]) / 1000)
         return respond(Y=x.copy())
 
+    def hang_on_seven(self, request, x):
+        if x.flat[0] == 7:
+            time.sleep(3600)
+        return respond(Y=x.copy())
+
     def record(self, request, x):
         """Write down what arrived."""
         seen = {each.name(): each.as_numpy().tolist() for each in request.inputs()}
@@ -41,6 +46,9 @@ class TritonPythonModel:
 
     def die(self, request, x):
         os.kill(os.getppid(), signal.SIGKILL)
+
+    def exit(self, request, x):
+        os._exit(1)
 
     def crash(self, request, x):
         raise RuntimeError("a bug in " + os.path.abspath(__file__))

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
+from tritonclient.grpc.model_config_pb2 import ModelConfig
 from tritonclient.utils import serialize_byte_tensor
 
 import triton_casebook as casebook
@@ -84,3 +85,11 @@ def test_integers_and_the_readers_own_strings_are_never_changed():
     sample = {"IDS": np.int64([1] * 64), "TEXT": np.array([b"1"], object)}
     assert distinct(sample, 2, is_generated=False) is None
     assert all((each["IDS"] == 1).all() for each in distinct(sample, 2, is_generated=True))
+
+
+@pytest.mark.parametrize(("kind", "fits", "too_large"), [("FP16", 65504, 70000), ("FP32", 3e38, -1e39)])
+def test_a_value_that_would_travel_as_infinity_is_refused(kind, fits, too_large):
+    config = ModelConfig(input=[{"name": "X", "data_type": f"TYPE_{kind}", "dims": [1]}])
+    assert np.isfinite(samples(config, {"data": [{"X": [fits]}]})[0]["X"]).all()
+    with pytest.raises(casebook.CasebookError, match="does not fit in float"):
+        samples(config, {"data": [{"X": [too_large]}]})

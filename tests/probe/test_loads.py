@@ -32,7 +32,7 @@ def url(request, server):
 
 
 def load(url, model, **bounds):
-    return probe(url, model, load=True, **{"requests": 40, "max_bytes": 2048, **bounds})
+    return probe(url, model, load=True, **{"requests": 40, **bounds})
 
 
 def found(result, code):
@@ -49,12 +49,12 @@ def test_a_healthy_model_gets_a_tick_and_no_trial_that_cannot_fail(url):
     result = load(url, "echo")
     assert (result.conclusion.tone, result.conclusion.exit_status) == ("good", 0)
     assert [(t.name, t.total) for t in result.run.trials if t.ran][0] == ("whole responses", 40)
-    assert "not decoupled" in result.run["order on a stream"].not_run
+    assert all(trial.ran for trial in result.run.trials) and "order" not in repr(result)
     stored = "".join(path.read_text(errors="replace") for path in result.run.folder.rglob("*.*"))
     assert "SERVICE_API_KEY" in stored and SECRET not in stored + str(result.run.files)
 
 
-@pytest.mark.parametrize(("model", "tone", "status"), [("crasher", "unsure", 2), ("omitting", "fault", 0)])
+@pytest.mark.parametrize(("model", "tone", "status"), [("crasher", "unsure", 2), ("omitting", "fault", 1)])
 def test_every_way_of_showing_it_gives_one_verdict(server, tmp_path, model, tone, status):
     done = cli("probe", "--url", server.url, "--model", model, "--load", "--html", tmp_path / "live.html")
     folder = done.stdout.rpartition("Stored in ")[2].strip()
@@ -89,12 +89,11 @@ def test_a_cache_hides_no_broken_subset(url, server):
     assert server.statistics("echo").execution_count - before >= 2 * 40
 
 
-def test_only_numbered_responses_are_counted(server):
-    result = load(server.url, "garbled", requests=120)
-    trial = result.run["order on a stream"]
-    assert (trial.total, trial.facts["not_judged"], trial.status) == (120, 360, "inconclusive")
-    assert result.conclusion.tone == "unsure"
-    assert "--counter. It could be 'Y'" in found(result, "load-inconclusive").fix
+def test_order_is_judged_only_by_a_counter_and_that_is_said(url):
+    result = load(url, "garbled")
+    assert [trial.name for trial in result.run.trials] == ["whole responses"]
+    assert (result.conclusion.tone, result.conclusion.exit_status) == ("unsure", 0)
+    assert "--counter" in result.not_seen[0]
 
 
 def test_a_counter_shows_the_disorder(url):
@@ -102,12 +101,6 @@ def test_a_counter_shows_the_disorder(url):
     assert (result.run["order on a stream"].faults, result.run["order on a stream"].total) == (40, 160)
     assert "within each request" in found(result, "reordering-seen").message
     assert any("arrival" in picture.alt for picture in casebook.open_run(result.run.folder).pictures())
-
-
-def test_http_marks_what_it_cannot_do(server):
-    result = load(f"http://{server.http.address}", "garbled")
-    assert "--counter" in result.run["order on a stream"].not_run
-    assert result.conclusion.tone == "unsure" and "order on a stream" in result.not_seen[0]
 
 
 def test_a_gateway_with_a_path_and_a_size_limit(server):
@@ -130,9 +123,7 @@ def test_a_gateway_with_a_path_and_a_size_limit(server):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Gateway) as gateway:
         threading.Thread(target=gateway.serve_forever, args=(0.05,), daemon=True).start()
         try:
-            result = load(
-                f"http://127.0.0.1:{gateway.server_port}/triton/", "echo", max_bytes=2**17, concurrency=2
-            )
+            result = load(f"http://127.0.0.1:{gateway.server_port}/triton/", "echo", concurrency=2)
         finally:
             gateway.shutdown()
     sizes = result.run["largest message"].history.groupby("outcome")["request_bytes"]
@@ -163,15 +154,33 @@ def test_a_step_that_starves_the_next_is_named(server):
     assert "'forgetful' left out an output" in found(load(server.url, "starving"), "load-inconclusive").fix
 
 
-def test_too_few_requests_ask_for_more(server):
-    assert "--requests" in found(load(server.url, "cached"), "load-inconclusive").fix
+def test_a_chain_is_not_suspected_of_the_join_race(server):
+    assert load(server.url, "cached").run["deadlock rate"].status == "no fault seen"
+
+
+def test_the_limits_of_the_path_are_found_without_running_the_model(url, server):
+    def counted():
+        stats = server.statistics("echo")
+        return stats.execution_count, stats.inference_stats.fail.count
+
+    runs, failures = counted()
+    trial = load(url, "echo").run["largest message"]
+    assert trial.status == "no fault seen" and trial.history["request_bytes"].max() > 8 * 2**20
+    assert counted() == (runs + 40, failures)
+
+
+def test_a_load_that_leaves_a_model_hung_stops_and_says_so_first(tmp_path):
+    with serve(casebook.Models({"locker": actor("hang_on_seven")})) as hanging:
+        result = load(hanging.url, "locker", input_data=inputs(tmp_path, 1, 7), timeout=1)
+    assert [(trial.name, trial.total) for trial in result.run.trials][-1] == ("one more request", 1)
+    assert result.run.trials[0].total == 2 and result.findings[0].code == "model-hung"
+    assert "left the model hung" in repr(result).splitlines()[0] and result.conclusion.exit_status == 1
 
 
 def test_a_slow_model_passes_and_is_not_flooded(server, tmp_path):
     result = load(server.url, "sleeper", input_data=inputs(tmp_path, 600), seconds=1, concurrency=64)
     assert result.conclusion.exit_status == 0 and result.run["whole responses"].status == "no fault seen"
     assert result.run["whole responses"].history["in_flight"].max() == 1
-    assert result.run["largest message"].status == "inconclusive"  # time ran out before the largest size
 
 
 def test_a_fast_step_before_a_slow_one_is_a_backlog(server, tmp_path):
@@ -202,14 +211,15 @@ def test_a_full_dev_shm_ends_the_search():
     except casebook.errors.NotRunnable as reason:
         pytest.skip(str(reason))
     with small:
+        assert load(small.url, "echo").conclusion.tone == "good"
         result = load(small.url, "echo", max_bytes=2**24)
-        assert "--shm-size" in found(result, "shm-exhausted").fix
+        assert "/dev/shm" in found(result, "shm-exhausted").fix and result.conclusion.exit_status == 1
         assert result.run["largest message"].faults == 1
         assert "/dev/shm" in found(probe(small.url), "failures-counted").message
 
 
 def test_an_early_probe_reopens_with_its_model_and_findings():
-    run = casebook.open_run(Path(__file__).parents[1] / "released" / "b2f768d" / "runs" / "probe")
-    assert run.conclusion.headline == "chain on Triton 2.51.0: 2 warnings, 2 notes"
+    run = casebook.open_run(Path(__file__).parents[1] / "promises/runs/b2f768d/probe")
+    assert run.conclusion.headline.startswith("chain on Triton 2.51.0: output subsets: fault in 2 of 2")
     assert [each["code"] for each in run.findings][:2] == ["output-subset", "subset-failure-seen"]
     assert run.pictures()[0].title.startswith("chain has 2 warnings")

@@ -98,7 +98,7 @@ def test_a_load_with_the_users_inputs(server, tmp_path):
         "--html",
         tmp_path / "p.html",
     ]
-    found = cli_json("probe", "--url", server.url, "--model", "reported", "--load", *options)
+    found = cli_json("probe", "--url", server.url, "--model", "reported", "--load", *options, status=1)
     assert {"deadlock-seen", "subset-failure-seen", "largest-message"} <= set(codes(found))
     assert casebook.open_run(found["run_dir"])["deadlock rate"].total == 1200
     assert "deadlock-seen" in (tmp_path / "p.html").read_text()
@@ -107,7 +107,9 @@ def test_a_load_with_the_users_inputs(server, tmp_path):
 @pytest.mark.live
 def test_inputs_that_the_model_refuses_are_no_pass(server):
     done = cli("probe", "--url", server.url, "--model", "image_direct", "--load")
-    assert done.returncode == 2 and "did not finish" in done.stderr and "--input-data" in done.stdout
+    assert (
+        done.returncode == 2 and "failed for another reason" in done.stderr and "--input-data" in done.stdout
+    )
 
 
 @pytest.mark.live

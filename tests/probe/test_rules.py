@@ -8,9 +8,10 @@ from triton_casebook import CasebookError
 from triton_casebook.bundled import DOCS
 from triton_casebook.checking.registry import reference, rules_in
 from triton_casebook.configs.flow import DEADLOCK_ERROR
+from triton_casebook.ensembles import check_configs
 from triton_casebook.probe.bounds import Bounds
 from triton_casebook.probe.counters import Counters, metrics_endpoint, parse_metrics
-from triton_casebook.probe.findings import DEADLOCK, ORDER, without_folders
+from triton_casebook.probe.findings import DEADLOCK, ORDER
 from triton_casebook.probe.rules.counters import COUNTERS
 from triton_casebook.probe.rules.trials import Loaded
 from triton_casebook.probe.traffic import Sample, Traffic
@@ -90,23 +91,29 @@ def test_a_growing_queue_behind_a_stream_is_a_backlog():
 
 def advice(code, trial, release):
     configs = {name: config(MODELS[name], name) for name in ("flooding", "garbled", "slow_step")}
-    (remark,) = RULES[code].detect(Loaded([trial], Bounds("flooding"), configs, parse_version(release)))
+    configs["slow_step"].instance_group[0].count = 3
+    found = check_configs(configs.values(), triton=release).findings
+    (remark,) = RULES[code].detect(
+        Loaded([trial], Bounds("flooding"), configs, parse_version(release), found)
+    )
     return remark.fix
 
 
 def test_advice_follows_the_release():
-    history = pd.DataFrame({"outcome": ["ok", "fault"], "detail": ["", DEADLOCK_ERROR]})
+    history = pd.DataFrame(
+        {"outcome": ["ok", "fault"], "detail": ["", DEADLOCK_ERROR], "kind": ["", "deadlock"]}
+    )
     race = Trial(DEADLOCK, "fault", history)
-    assert "Upgrade to 2.36" in advice("deadlock-seen", race, "2.33")
-    assert "Upgrade" not in advice("deadlock-seen", race, "2.51")
+    assert "pgrade to 2.36" in advice("deadlock-seen", race, "2.33")
+    assert "pgrade" not in advice("deadlock-seen", race, "2.51")
     across, within = (
         Trial(ORDER, "fault", history, facts={"judged_by": f"N, within each {x}"})
         for x in ("stream", "request")
     )
-    assert "Upgrade to 2.49" in advice("reordering-seen", across, "2.48")
-    assert "Upgrade" not in advice("reordering-seen", across, "2.49")
-    assert "one instance" in advice("reordering-seen", within, "2.58")
-    assert "one instance" not in advice("reordering-seen", within, "2.59")
+    assert "pgrade to 2.49" in advice("reordering-seen", across, "2.48")
+    assert "pgrade" not in advice("reordering-seen", across, "2.49")
+    assert "preserve_ordering: true" in advice("reordering-seen", within, "2.51").split(".")[0]
+    assert "one instance" in advice("reordering-seen", within, "2.70").split(".")[0]
 
 
 @pytest.mark.parametrize("latency", [0.001, 2, 40])
@@ -140,14 +147,6 @@ def test_headers_go_only_to_the_servers_own_host():
     assert not metrics_endpoint(
         "127.0.0.1:8002", Endpoint("127.0.0.1:8001", True, headers=server.headers)
     ).headers
-
-
-def test_an_error_loses_its_folders_and_keeps_the_rest():
-    said = "At:\n /srv/team/models/m/1/model.py(3) and /opt/x/y.so, in /dev/shm, 1/2 of http://host/v2/models"
-    assert (
-        without_folders(said)
-        == "At: .../m/1/model.py(3) and .../y.so, in /dev/shm, 1/2 of http://host/v2/models"
-    )
 
 
 def test_the_page_lists_every_rule():

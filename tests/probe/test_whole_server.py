@@ -1,14 +1,16 @@
 """``probe`` with no model: it only reads, and says what it could not see."""
 
+from concurrent.futures import ThreadPoolExecutor, wait
+
 import numpy as np
 import pytest
 import tritonclient.grpc as grpcclient
 
 import triton_casebook as casebook
-from probe_models import MODELS, actor, serve
-from support import cli, cli_json
+from probe_models import MODELS, actor, ensemble, serve
+from support import cli, cli_json, eventually
 from triton_casebook.probe import probe
-from triton_casebook.servers import Model
+from triton_casebook.servers import Model, Models
 
 pytestmark = pytest.mark.live
 RED = "red\x1b[31m"
@@ -23,7 +25,10 @@ def send(client, model, value=1, **options):
 def server():
     """One model is hung, one slow, one out of slots and one failing. The last has not loaded."""
     models = MODELS.only("selfish", "sleeper", "stateful", "crasher", "echo")
-    models |= {RED: actor("echo"), "broken": Model(actor("echo").text, {"1/model.py": b"import absent"})}
+    models |= {
+        RED: ensemble(("Y",), ("echo", "X", {"Y": "Y"}), kind="FP32"),
+        "broken": Model(actor("echo").text, {"1/model.py": b"import absent"}),
+    }
     with serve(models, "--exit-on-error=false") as running, running.client() as client:
         send(client, "selfish")
         send(client, "crasher")
@@ -66,16 +71,16 @@ def test_it_reopens_with_its_figures(result, tmp_path):
     assert "requests-stuck" in run.write_page(tmp_path / "page.html").read_text()
 
 
-def test_without_metrics_a_hang_gets_no_tick(server):
+def test_without_metrics_a_hang_is_not_seen(server):
     result = probe(server.url, "selfish")
-    assert (result.conclusion.tone, result.conclusion.exit_status) == ("unsure", 0)
+    assert [finding.code for finding in result.findings] == ["server-not-ready"]
     assert any("--metrics-url" in each for each in result.not_seen)
     assert casebook.open_run(result.run.folder).pictures() == []
 
 
 def test_a_short_watch_decides_nothing(server):
     result = probe(server.url, "selfish", metrics_url=server.metrics_url, watch=1)
-    assert not result.findings and any("slow or hung" in each for each in result.not_seen)
+    assert len(result.findings) == 1 and any("slow or hung" in each for each in result.not_seen)
 
 
 def test_both_protocols_read_the_same(server):
@@ -83,13 +88,33 @@ def test_both_protocols_read_the_same(server):
     configs = [{k: v for k, v in r.run.files.items() if "configs/" in k} for r in (over_grpc, over_http)]
     del configs[0][f"configs/{RED}.pbtxt"]
     assert configs[0] == configs[1] and len(configs[0]) == 5
-    assert "Only gRPC can ask for such a name" in over_http.not_seen[0]
+    assert "Only gRPC can ask for such a name" in " ".join(over_http.not_seen)
 
 
 def test_wrong_metrics_keep_the_findings(server):
-    found = cli_json("probe", "--url", server.url, "--metrics-url", server.http.address, status=2)
+    found = cli_json("probe", "--url", server.url, "--metrics-url", server.http.address, status=1)
     assert ("crasher", "failures-counted") in codes(found["findings"])
-    assert any("metrics could not be read" in note for note in found["notes"])
+    assert any("metrics could not be read" in note for note in found["not_seen"])
+
+
+def test_sequences_that_wait_for_a_slot_show_while_another_keeps_it_busy():
+    with serve(MODELS.only("stateful")) as busy, busy.client() as client:
+        for sequence in (1, 2, 3):
+            send(client, "stateful", sequence_id=sequence, sequence_start=True)
+            eventually(lambda: busy.statistics("stateful").execution_count)
+        with ThreadPoolExecutor(1) as pool:
+            probing = pool.submit(probe, busy.url, metrics_url=busy.metrics_url)
+            while wait([probing], 0.5).not_done:
+                send(client, "stateful", sequence_id=1)
+    assert ("stateful", "sequence-slots-held") in codes(probing.result().to_json()["findings"])
+
+
+def test_a_model_whose_process_died_is_not_ready(current):
+    with serve(Models({"fragile": actor("exit")})) as running, running.client() as client:
+        send(client, "fragile")
+        eventually(lambda: not running.has_model("fragile"))
+        found = cli_json("probe", "--url", running.url, status=1)
+    assert {("fragile", "model-not-ready"), ("the server", "server-not-ready")} <= codes(found["findings"])
 
 
 def test_terminal_codes_stay_text(server):
@@ -123,7 +148,7 @@ def test_restricted_statistics_and_health_lose_no_finding():
         for url in (guarded.url, f"http://{guarded.http.address}"):
             result = probe(url)
             assert ("cached", "output-subset") in codes(result.to_json()["findings"])
-            assert result.conclusion.exit_status == 0 and "restricted" in result.not_seen[0]
-            assert probe(url, "cached", load=True, requests=20, max_bytes=16).problem is None
+            assert result.conclusion.exit_status == 0 and "restricted" in " ".join(result.not_seen)
+            assert probe(url, "cached", load=True, requests=20, max_bytes=16).run.trials[0].faults == 0
         metered = probe(guarded.url, "echo", metrics_url=guarded.metrics_url)
-        assert metered.conclusion.tone == "good" and metered.to_json()["counters"]["echo"]["succeeded"]
+        assert metered.to_json()["counters"]["echo"]["succeeded"]

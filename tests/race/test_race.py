@@ -8,7 +8,7 @@ import triton_casebook as casebook
 from support import COMMAND, cli_json
 from triton_casebook.cases import get_case
 from triton_casebook.ensembles import check_configs, race
-from triton_casebook.load.cores import lack_of_cores
+from triton_casebook.load.cores import has_two_free_cores
 from triton_casebook.servers.host import usable_cores
 
 MODELS = get_case("ensemble-deadlock").models()
@@ -73,11 +73,11 @@ def cores_that_two_processes_get():
 def test_free_cores_are_recognised():
     """Other tests skip where a trial lacked cores, so this one fails if trials say so on a quiet machine."""
     obtained = []
-    while len(obtained) < 10 and (reason := lack_of_cores()):
+    while len(obtained) < 10 and not (is_free := has_two_free_cores()):
         obtained.append(cores_that_two_processes_get())
-    if reason and statistics.median(obtained) < 1.85:
-        pytest.skip(reason)
-    assert reason is None, obtained
+    if not is_free and statistics.median(obtained) < 1.85:
+        pytest.skip("the machine is busy")
+    assert is_free, obtained
 
 
 @pytest.mark.live
@@ -94,4 +94,4 @@ def test_one_core_is_never_a_pass():
         text=True,
         timeout=120,
     )
-    assert done.stdout.startswith("inconclusive") and "one core" in done.stdout, done.stderr
+    assert done.stdout.startswith("inconclusive") and "two cores" in done.stdout, done.stderr

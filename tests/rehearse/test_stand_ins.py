@@ -16,7 +16,7 @@ from triton_casebook.engine.bisection import BAD, GOOD, UNSURE, Bisection
 from triton_casebook.ensembles import check
 from triton_casebook.rehearse.answers import Question, build
 from triton_casebook.rehearse.bisecting import needs_stand_ins
-from triton_casebook.rehearse.loads import why_wrong
+from triton_casebook.rehearse.judging import why_wrong
 from triton_casebook.rehearse.preparation import prepare
 from triton_casebook.rehearse.rehearsal import _without_version_folders
 from triton_casebook.rehearse.releases import nearest_release

@@ -30,11 +30,11 @@ def test_a_history_comes_back_as_it_was(rows, name):
     history = pd.DataFrame(rows, columns=["n", "seconds", "maybe", "flag", "detail"]).assign(outcome="ok")
     history["maybe"] = history["maybe"].astype("Int64")
     folder = RunWriter(
-        Run("case", provenance(), [Trial(name, "fault", history)], {f"configs/{name}": "x"})
+        Run("case", provenance(), [Trial(name, "fault", history)], {f"logs/{name}": "x"})
     ).save()
     reopened = read_run(folder)
     pd.testing.assert_frame_equal(reopened[name].history, history, check_exact=True)
-    assert reopened.files == {f"configs/{name}": "x"}
+    assert reopened.files == {f"logs/{name}": "x"}
 
 
 @pytest.mark.parametrize("case", CASE_NAMES)

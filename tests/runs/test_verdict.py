@@ -24,11 +24,11 @@ def trial(role, *outcomes, name=None, text="text", **fields):
         ([trial("fault")], "inconclusive"),
         ([trial("fault", not_run="no")], "inconclusive"),
         ([trial("fault", "ok", doubt="one core")], "inconclusive"),
-        ([trial("fault", "fault", "error")], "inconclusive"),
+        ([trial("fault", "fault", "error")], "reproduced"),
         ([trial("fault", "ok", "unfinished")], "inconclusive"),
-        ([trial("fault", "fault", failure="the server died")], "inconclusive"),
-        ([trial("control", "fault"), trial("fault", "fault")], "inconclusive"),
-        ([trial("fault", "fault"), trial("fix", "error")], "inconclusive"),
+        ([trial("fault", "fault", failure="the server died")], "reproduced"),
+        ([trial("control", "fault", expected=False), trial("fault", "fault")], "inconclusive"),
+        ([trial("fault", "fault"), trial("fix", "error")], "reproduced"),
     ],
 )
 def test_verdict(trials, verdict):
@@ -45,9 +45,35 @@ def test_verify_refuses_what_contradicts_the_case(wrong):
         wrong.verify()
 
 
+@pytest.mark.parametrize(
+    ("trials", "status"),
+    [
+        ([trial("fault", *["fault"] * 279, "unfinished", expected=True)], 0),
+        ([trial("fault", "ok", expected=False)], 0),
+        ([trial("fault", "fault", expected=True), trial("fix", "fault", expected=True)], 0),
+        ([trial("fault", "fault", expected=True), trial("fix", "fault", expected=False)], 1),
+        ([trial("fault", "fault", expected=False)], 1),
+        ([trial("fault", "fault")], 1),
+        ([trial("fault", "fault", expected=True), trial("fix", "error", expected=False)], 2),
+    ],
+)
+def test_a_cross_fails_the_command_unless_the_release_should_show_it(trials, status):
+    assert Run("case", provenance(), trials).conclusion.exit_status == status
+
+
+def test_a_wrong_answer_is_not_the_cases_fault():
+    wrong = trial("fault", "ok", "fault", expected=True)
+    wrong.history["kind"] = ["", "wrong-answer"]
+    run = Run("case", provenance(), [wrong])
+    assert (run.verdict, run.conclusion.tone, run.conclusion.exit_status) == ("inconclusive", "fault", 1)
+    assert "a wrong answer in 1 of 2" in run.conclusion.headline
+
+
 def test_a_fix_that_fails_is_named():
-    run = Run("case", provenance(), [trial("fault", "fault"), trial("fix", "fault", name="a patch")])
-    assert "did not hold: a patch" in repr(run) and "0 of 1 fixes" in before_after(run).title
+    run = Run(
+        "case", provenance(), [trial("fault", "fault", expected=True), trial("fix", "fault", name="a patch")]
+    )
+    assert "did not hold. a patch" in repr(run) and "0 of 1 fixes" in before_after(run).title
 
 
 def test_no_fault_seen_carries_its_bound():

@@ -8,7 +8,7 @@ from triton_casebook.ordering import sequences
 from triton_casebook.runs import Evidence, Trial
 
 REFUSED = (
-    "[StatusCode.INVALID_ARGUMENT] inference request for sequence 47 to model 'listener' must specify the "
+    "inference request for sequence 47 to model 'listener' must specify the "
     "START flag on the first request of the sequence"
 )
 
@@ -21,9 +21,12 @@ def sequence(*chunks, number=0, ends=True):
         row = {"sequence": number, "chunk": place, "is_end": ends and place == len(chunks) - 1}
         row |= {"pause_s": pause, "sent_s": sent, "done_s": done}
         if isinstance(answer, str):
+            row["status"] = "CANCELLED" if answer == "CANCELLED" else "INVALID_ARGUMENT"
             rows.append(row | {"slot": None, "heard_before": None, "outcome": "error", "detail": answer})
         else:
-            rows.append(row | {"slot": 0, "heard_before": answer, "outcome": "ok", "detail": ""})
+            rows.append(
+                row | {"slot": 0, "heard_before": answer, "status": "OK", "outcome": "ok", "detail": ""}
+            )
     return rows
 
 
@@ -40,11 +43,11 @@ CAUSES = [
     ({"overtaken": 1}, sequence((0, 0, 0.01), (0, 0.02, 0.05, REFUSED), (0, 0.03, 0.04, 1))),
     (
         {"overtaken": 1},
-        sequence((0, 0, 0.01), (0, 0.02, 0.05, "[StatusCode.CANCELLED] "), (0, 0.03, 0.04, 1)),
+        sequence((0, 0, 0.01), (0, 0.02, 0.05, "CANCELLED"), (0, 0.03, 0.04, 1)),
     ),
     (
         {"overtaken": 2},
-        sequence((0, 0, 0.05, "[StatusCode.CANCELLED] "), (0, 0.01, 0.02, REFUSED), (0, 0.03, 0.04, 0)),
+        sequence((0, 0, 0.05, "CANCELLED"), (0, 0.01, 0.02, REFUSED), (0, 0.03, 0.04, 0)),
     ),
     ({"waited for a slot": 1}, sequence((0, 0, 0.01), ends=False) + SLOW_START),
     ({"unknown": 1}, sequence((0, 0, 0.01), (0.1, 0.11, 0.12, REFUSED))),
@@ -66,7 +69,7 @@ def test_each_refusal_is_a_fault_with_its_cause(causes, rows):
         (sequence((0, 0, 0.01), (1.3, 1.31, 1.32)), "idled out", "may have run late"),
         (sequence((0, 0, 0.01), (0, 0, 0.01)), "overtaken", "nothing promises"),
         (sequence((0, 0, 0.01), (0, 0, 0.01, 2), (0, 0, 0.01, 1)), None, "2 chunks out of place"),
-        (sequence((0, 0, 0.01), (0, 0.02, 0.03, "[StatusCode.CANCELLED] ")), None, "another reason"),
+        (sequence((0, 0, 0.01), (0, 0.02, 0.03, "CANCELLED")), None, "another reason"),
         (sequence((0, 0, 0.01, "unknown model"), (0, 0.02, 0.03, REFUSED)), None, "unknown model"),
     ],
 )

@@ -6,8 +6,8 @@ import psutil
 import pytest
 
 import triton_casebook as casebook
+from triton_casebook.load import Calls
 from triton_casebook.ordering import sequences
-from triton_casebook.ordering.sequences import recorder
 from triton_casebook.runs.watch import listening
 from triton_casebook.servers.remote import EXPORT_PREFIX
 
@@ -41,36 +41,36 @@ def test_each_set_up_shows_its_own_cause_and_each_fix_holds(server):
 
 
 def test_an_interrupted_load_keeps_its_history_and_holds_no_slot(case, monkeypatch):
-    attached, kept, send = case.server("listener_roomy"), [], recorder.Recorder.send
-    opened = []
+    attached, kept, sent, send = case.server("listener_roomy"), [], [], Calls.send
 
-    def send_until_interrupted(self, sequence, chunk, *rest):
-        if chunk == 2:
-            self.wait_for_all(15)
-            opened.append(self._first_id + sequence)
+    def send_until_interrupted(self, request, *rest, **labels):
+        if labels.get("chunk") == 2:
             raise KeyboardInterrupt
-        return send(self, sequence, chunk, *rest)
+        call = send(self, request, *rest, **labels)
+        sent.append(request)
+        self.wait([call])
+        return call
 
-    monkeypatch.setattr(recorder.Recorder, "send", send_until_interrupted)
+    monkeypatch.setattr(Calls, "send", send_until_interrupted)
     with pytest.raises(KeyboardInterrupt), listening("a burst", kept.append):
         sequences.bursts(attached)
     assert list(kept[-1]["chunk"]) == [0, 1]
-    with pytest.raises(Exception, match="START flag"), attached.client() as client:
-        client.infer(attached.model("listener_roomy"), recorder._audio(1), sequence_id=opened[0])
+    with Calls(attached, 1) as calls:
+        assert "START flag" in calls.ask(sent[1]).detail
 
 
 def test_a_server_that_stalls_gives_no_fault_in_the_control(server, case, monkeypatch):
-    process, send = psutil.Process(server.process.pid), recorder.Recorder.send
+    process, send = psutil.Process(server.process.pid), Calls.send
 
-    def send_after_a_stall(self, sequence, chunk, *rest):
-        if chunk == 2:
+    def send_after_a_stall(self, *rest, **labels):
+        if labels.get("chunk") == 2:
             process.suspend()
             time.sleep(1.2)
             process.resume()
             time.sleep(0.3)
-        return send(self, sequence, chunk, *rest)
+        return send(self, *rest, **labels)
 
-    monkeypatch.setattr(recorder.Recorder, "send", send_after_a_stall)
+    monkeypatch.setattr(Calls, "send", send_after_a_stall)
     trial = case.explore("short pauses", pauses=[0.1]).verify()
     assert (trial.status, trial.faults, trial.facts["causes"]) == ("inconclusive", 0, {"stalled": 2})
 

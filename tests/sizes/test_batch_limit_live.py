@@ -7,7 +7,7 @@ from triton_casebook import Models, open_run, sizes, start_triton
 from triton_casebook.cases import get_case
 from triton_casebook.engine.session import Session
 from triton_casebook.errors import CasebookError, NotRunnable
-from triton_casebook.load import drive, infer_request
+from triton_casebook.load import Calls, infer_request
 from triton_casebook.servers import Triton
 from triton_casebook.servers.endpoint import Endpoint
 from triton_casebook.servers.perf import run_perf
@@ -72,7 +72,9 @@ def test_a_bad_image_fails_alone(case, model):
     requests = [
         infer_request(model, {"input": np.array([[x]], object)}) for x in (sizes.sample_jpeg(), b"no")
     ]
-    history = drive(case.server(), requests, total=2, concurrency=2)
+    with Calls(case.server(), 2) as calls:
+        calls.wait([calls.send(request) for request in requests])
+    history = calls.history()
     assert history["outcome"].tolist() == ["ok", "error"]
     assert "not a base64 JPEG" in history["detail"][1]
 

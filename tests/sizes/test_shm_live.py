@@ -13,7 +13,7 @@ from support import cli_json
 from triton_casebook import bundled
 from triton_casebook.cases import get_case
 from triton_casebook.engine.session import Session
-from triton_casebook.load import drive, infer_request
+from triton_casebook.load import Calls, infer_request
 from triton_casebook.report.execute import execute
 from triton_casebook.runs import read_run
 from triton_casebook.servers.private_shm import why_no_private_shm
@@ -59,7 +59,9 @@ def test_the_recommended_size_holds_under_load_with_no_pause(private_mount, tmp_
     with casebook.start_triton(models, shm_bytes=shm.shm_needed(tmp_path).recommended) as server:
         for batch in (1, 2, 3, 4):
             request = infer_request("upscale_capped", {"IMAGE": np.zeros((batch, 3, 256, 256), np.float32)})
-            history = drive(server, request, total=3, concurrency=3, call_seconds=60)
+            with Calls(server, 3) as calls:
+                calls.drive(request, 3, 3, call_seconds=60)
+            history = calls.history()
             assert list(history["outcome"]) == ["ok"] * 3, history["detail"].max()
 
 

@@ -92,7 +92,7 @@ def trial(role="fault", outcomes=("ok",), **more):
     [
         ({"outcomes": ["ok", "fault"]}, "fault"),
         ({}, "good"),
-        ({"outcomes": ["fault", "error"]}, "unsure"),
+        ({"outcomes": ["fault", "error"]}, "fault"),
         ({"outcomes": ["ok", "unfinished"]}, "unsure"),
         ({"outcomes": []}, "unsure"),
         ({"doubt": "too few"}, "unsure"),

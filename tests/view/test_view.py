@@ -114,16 +114,16 @@ def test_chinese_is_drawn_with_a_fallback_font():
 @pytest.mark.parametrize(
     ("made", "tone", "status"),
     [
-        (trial("fault", "ok", "fault"), "fault", 0),
+        (trial("fault", "ok", "fault", expected=True), "fault", 0),
         (trial("fault", "ok"), "good", 0),
         (trial("fault", "ok", "error"), "unsure", 2),
-        (trial("fault", "ok", doubt="too few"), "unsure", 2),
-        (Trial("fault", "fault", not_run="no server"), "plain", 2),
+        (trial("fault", "ok", doubt="too few"), "unsure", 0),
+        (Trial("fault", "fault", not_run="no server"), "plain", 0),
     ],
 )
 def test_a_trial_has_one_conclusion(made, tone, status):
     assert (made.conclusion.tone, made.conclusion.exit_status) == (tone, status)
-    assert made.to_json()["conclusion"] == {"tone": made.card().tone, "headline": made.card().headline}
+    assert (made.card().tone, made.card().headline) == (tone, made.to_json()["conclusion"]["headline"])
     judged = self_check(1, lambda _: not made.shows_fault(), "hint").headline
     assert judged == {"fault": "Not yet", "good": "Correct"}.get(tone, "Could not check")
 

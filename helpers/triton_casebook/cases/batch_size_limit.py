@@ -8,8 +8,8 @@ from triton_casebook.servers import Models
 from triton_casebook.servers.perf import fetch_perf
 from triton_casebook.sizes.charts import draw_batch_sizes, draw_concurrency
 from triton_casebook.sizes.hops import draw_triton_hops
-from triton_casebook.sizes.images import run_perf_client, send_images
-from triton_casebook.versions import KNOWN_FAULTS
+from triton_casebook.sizes.images import judge_images, run_perf_client, send_images
+from triton_casebook.versions import KNOWN_FAULTS, advice
 from triton_casebook.view.figures import Picture
 
 _UNLIMITED = [("grpc.max_send_message_length", -1), ("grpc.max_receive_message_length", -1)]
@@ -18,11 +18,11 @@ _DRAWN = {_HELD: draw_triton_hops, "batch sweep": draw_batch_sizes, "concurrency
 
 
 def _plan(name: str, role: str, model: str, workload: "partial[Evidence]", cost: str = "") -> Plan:
-    return Plan(name, role, partial(workload, model=model), [model], cost=cost)
+    return Plan(name, role, partial(workload, model=model), judge_images, [model], cost=cost)
 
 
 def _notebook_only(name: str, model: str, workload: "partial[Evidence]") -> Plan:
-    return Plan(name, "fault", partial(workload, model=model), [model], in_reproduce=False)
+    return Plan(name, "fault", partial(workload, model=model), judge_images, [model], in_reproduce=False)
 
 
 def _pictures(run: Run) -> list[Picture]:
@@ -44,7 +44,7 @@ CASE = Case(
     symptom="GRPC Execute Failed, message: Received message larger than max (4817136 vs. 4194304)",
     cause="The old Python backend returned a whole batch through an internal gRPC channel limited to 4 MiB. "
     "Eight image tensors are 4,817,136 bytes. The client's limit plays no part.",
-    fix="Upgrade Triton; until then, cap max_batch_size so that a whole batch fits.",
+    fix=advice("backend-hop-limit"),
     affected=f"{KNOWN_FAULTS['backend-hop-limit'].affected}; shown on a reconstruction of its internal hop",
     version="2.51",
     decisive=_HELD,

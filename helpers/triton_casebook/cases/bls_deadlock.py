@@ -8,7 +8,7 @@ from triton_casebook import hangs
 from triton_casebook.engine.case import Case, Plan
 from triton_casebook.runs import Run
 from triton_casebook.servers import Models
-from triton_casebook.versions import KNOWN_FAULTS
+from triton_casebook.versions import KNOWN_FAULTS, advice
 from triton_casebook.view.figures import Picture
 
 _PAIR = ["planner", "retriever"]
@@ -42,13 +42,13 @@ CASE = Case(
     "checks pass, and only a restart helps.",
     cause="A model that waits for a call keeps its instance. When every instance that the call could run on "
     "is waiting too, none can move.",
-    fix="Remove the cycle of calls, or bound the wait with a queue time-out. More instances only delay it.",
+    fix=advice("bls-deadlock"),
     affected=KNOWN_FAULTS["bls-deadlock"].affected,
     decisive="both at once",
     models=partial(Models.bundled, "bls-deadlock"),
     pictures=_pictures,
     plans=[
-        _harmless("one at a time", "control", _send(["planner"], ["retriever"]), _PAIR),
+        _harmless("one at a time", "control", _send(["planner"], ["retriever"]), models=_PAIR),
         _hangs("both at once", workload=_send(_PAIR), models=_PAIR),
         _hangs("calls itself", workload=hangs.rising_load, models=["recursive"]),
         _hangs(
@@ -59,7 +59,8 @@ CASE = Case(
         ),
         _look_alike(
             "missing FINAL flag",
-            workload=_send(["stream_reader"], patience=1.5, watch=1.5, needs="bls-to-decoupled"),
+            workload=_send(["stream_reader"], patience=1.5, watch=1.5),
+            needs="bls-to-decoupled",
             models=["stream_reader", "no_final"],
         ),
         _look_alike(
@@ -71,21 +72,22 @@ CASE = Case(
             "cycle removed",
             "fix",
             _send(_SPLIT),
-            [*_SPLIT, "lookup"],
+            models=[*_SPLIT, "lookup"],
             cost="The fix. What both models need moves into a third, which calls nothing.",
         ),
         _may_hang(
             "wait bounded",
             "fix",
-            _send(_BOUNDED, _BOUNDED[:1], _BOUNDED[1:], needs="prompt-queue-timeout"),
-            _BOUNDED,
+            _send(_BOUNDED, _BOUNDED[:1], _BOUNDED[1:]),
+            needs="prompt-queue-timeout",
+            models=_BOUNDED,
             cost="Workaround. The cycle still forms, and a request in it fails with a time-out.",
         ),
         _may_hang(
             "resource on the callee",
             "fix",
             _send(["free_caller"] * 2),
-            ["free_caller", "limited_lookup"],
+            models=["free_caller", "limited_lookup"],
             args=_RATE_LIMITER,
             cost="The fix for the rate limiter. The caller's own work is no longer limited.",
         ),

@@ -6,13 +6,13 @@ from triton_casebook.engine.case import Case, Plan
 from triton_casebook.ensembles import race
 from triton_casebook.runs import Run
 from triton_casebook.servers import Models
-from triton_casebook.versions import KNOWN_FAULTS
+from triton_casebook.versions import KNOWN_FAULTS, advice
 from triton_casebook.view.figures import Picture
 
 
 def _should_pass(name: str, role: str, ensemble: str, cost: str = "", version: str | None = None) -> Plan:
     workload = partial(race.widened_load, ensemble=ensemble, rounds=1)
-    return Plan(name, role, workload, [ensemble], is_race=True, cost=cost, version=version)
+    return Plan(name, role, workload, race.judge_race, [ensemble], is_race=True, cost=cost, version=version)
 
 
 def _pictures(run: Run) -> list[Picture]:
@@ -29,7 +29,7 @@ CASE = Case(
     symptom="Some requests fail with “unexpected deadlock, at least one output is not set”. A retry works.",
     cause="Two branches finish together and each starts the join step. The second start uses up tensors "
     "that are also ensemble outputs.",
-    fix="Upgrade to 2.36, or stop exposing the join's inputs directly as outputs.",
+    fix=advice("join-race"),
     affected=KNOWN_FAULTS["join-race"].affected,
     version="2.33",
     decisive="race widened",
@@ -41,16 +41,26 @@ CASE = Case(
             "plain load",
             "fault",
             race.plain_load,
+            race.judge_race,
             ["reported"],
             "join-race",
             is_race=True,
             in_reproduce=False,
         ),
-        Plan("race widened", "fault", race.widened_load, ["reported"], "join-race", is_race=True),
+        Plan(
+            "race widened",
+            "fault",
+            race.widened_load,
+            race.judge_race,
+            ["reported"],
+            "join-race",
+            is_race=True,
+        ),
         Plan(
             "one core",
             "control",
             partial(race.widened_load, total=300, rounds=1),
+            race.judge_race,
             ["reported"],
             is_race=True,
             in_reproduce=False,

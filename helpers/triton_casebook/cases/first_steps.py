@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 
 from triton_casebook.engine.case import Case, Plan
-from triton_casebook.load import drive, infer_request
+from triton_casebook.load import Calls, digest_of, infer_request
 from triton_casebook.runs import Evidence
-from triton_casebook.runs.trial import OK
+from triton_casebook.runs.checkers import right_values
 from triton_casebook.servers import Models, Triton
 
 
@@ -20,9 +20,12 @@ def _batches(server: Triton) -> Counter[int]:
 def count_batches(server: Triton, concurrency: int = 1, total: int = 400) -> Evidence:
     """Send single items, and read from Triton's statistics how it grouped them."""
     before = _batches(server)
-    request = infer_request(server.model("double"), {"X": np.ones((1, 4), np.float32)})
-    history = drive(server, request, total=total, concurrency=concurrency)
-    if (history["outcome"] != OK).any():
+    ones = np.ones((1, 4), np.float32)
+    request = infer_request(server.model("double"), {"X": ones})
+    with Calls(server, total) as calls:
+        is_answered = calls.drive(request, total, concurrency, expected=digest_of({"Y": 2 * ones}))
+    history = calls.history()
+    if not is_answered:
         return Evidence(history)
     batches = _batches(server) - before
     mean = sum(size * count for size, count in batches.items()) / max(batches.total(), 1)
@@ -33,5 +36,5 @@ CASE = Case(
     name="first-steps",
     notebook="00_start_here",
     models=lambda: Models.bundled("start").only("double"),
-    plans=[Plan("batches", "control", count_batches)],
+    plans=[Plan("batches", "control", count_batches, right_values)],
 )

@@ -10,7 +10,7 @@ from triton_casebook.engine.case import Case, Plan
 from triton_casebook.ensembles import fix, subsets
 from triton_casebook.runs import Evidence, Run
 from triton_casebook.servers import Model, Models, Triton
-from triton_casebook.versions import KNOWN_FAULTS
+from triton_casebook.versions import KNOWN_FAULTS, advice
 from triton_casebook.view.figures import Picture
 
 _FIXED = ("chain", "branches", "outer")
@@ -48,8 +48,9 @@ def _ask(server: Triton, ensemble: str, outputs: Sequence[Sequence[str]] | None 
 def _plan(name: str, role: str, ensemble: str, cost: str = "", in_reproduce: bool = False) -> Plan:
     models = [ensemble, ensemble.removesuffix("_fixed")]
     fault = "output-subset" if role == "fault" else None
+    workload = partial(_ask, ensemble=ensemble)
     return Plan(
-        name, role, partial(_ask, ensemble=ensemble), models, fault, cost=cost, in_reproduce=in_reproduce
+        name, role, workload, subsets.judge_subsets, models, fault, cost=cost, in_reproduce=in_reproduce
     )
 
 
@@ -68,7 +69,7 @@ CASE = Case(
     title="An ensemble fails with “unexpected deadlock” when you ask for only some outputs",
     symptom="A request that names only some outputs always fails with “unexpected deadlock”.",
     cause="Triton prunes the steps that a request does not need, miscounts, and drops a needed one.",
-    fix="Add pass-through steps, as `triton-casebook fix` does, or request every output.",
+    fix=advice("output-subset"),
     affected=KNOWN_FAULTS["output-subset"].affected,
     version="2.51",
     decisive="chain",
@@ -84,6 +85,7 @@ CASE = Case(
             "chain, asking for everything",
             "fix",
             partial(_ask, ensemble="chain", outputs=[["WASHED", "GRADE"]] * 2),
+            subsets.judge_subsets,
             ["chain"],
             cost="Workaround. Every client changes; every step runs and every output travels.",
         ),

@@ -4,11 +4,14 @@ from functools import partial
 
 from triton_casebook.engine.case import Case, Plan
 from triton_casebook.ordering import draw_crossings, draw_lateness
+from triton_casebook.ordering.history import judge_counter
 from triton_casebook.ordering.workloads import counter_load
 from triton_casebook.runs import Run
 from triton_casebook.servers import Models
-from triton_casebook.versions import KNOWN_FAULTS
+from triton_casebook.versions import KNOWN_FAULTS, advice
 from triton_casebook.view.figures import Picture
+
+_plan = partial(Plan, checker=judge_counter, is_race=True)
 
 
 def _pictures(run: Run) -> list[Picture]:
@@ -29,56 +32,50 @@ CASE = Case(
         "Triton keeps order only within one request. Up to 2.48 its gRPC writer lets responses to different "
         "requests overtake each other, and on any version the model's own threads can."
     ),
-    fix="Resequence in the client, send a whole sequence through one sender, or use 2.49+ and one thread.",
+    fix=advice("sender-race"),
     affected=f"{KNOWN_FAULTS['stream-reordering'].affected}; with several sending threads, any release",
     version="2.48",
     decisive="one thread",
     models=partial(Models.bundled, "reordering"),
     pictures=_pictures,
     plans=[
-        Plan(
+        _plan(
             "within one request",
             "control",
             partial(counter_load, requests=1, replies=200),
-            is_race=True,
         ),
-        Plan(
+        _plan(
             "as reported",
             "fault",
             partial(counter_load, rounds=4),
             fault="sender-race",
-            is_race=True,
         ),
-        Plan(
+        _plan(
             "one thread",
             "fault",
             partial(
                 counter_load, clients=1, requests=800, threads=1, skip_every=None, slow_every=None, rounds=3
             ),
             fault="stream-reordering",
-            is_race=True,
         ),
-        Plan(
+        _plan(
             "resequencer",
             "fix",
             partial(counter_load, fix="resequencer"),
-            is_race=True,
             cost="Workaround, for any release. Each response needs a counter, and waits for all before it.",
         ),
-        Plan(
+        _plan(
             "one sender",
             "fix",
             partial(counter_load, fix="one sender"),
-            is_race=True,
             cost="Fix, within Triton's promise. Sends take turns, and all carry the first request's id.",
         ),
-        Plan(
+        _plan(
             "upgrade and one thread",
             "fix",
             partial(counter_load, threads=1),
             version="2.49",
             or_newer=True,
-            is_race=True,
             cost="Workaround: not promised, and only at one response a request. One thread does all sending.",
         ),
     ],

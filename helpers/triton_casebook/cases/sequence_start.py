@@ -8,7 +8,7 @@ from triton_casebook.engine.case import Case, Plan
 from triton_casebook.ordering import sequences
 from triton_casebook.runs import Evidence, Run
 from triton_casebook.servers import Models
-from triton_casebook.versions import KNOWN_FAULTS
+from triton_casebook.versions import KNOWN_FAULTS, advice
 from triton_casebook.view.figures import Picture
 
 _BEFORE_AND_AFTER = [
@@ -29,7 +29,7 @@ def _pictures(run: Run) -> list[Picture]:
 
 def _plan(name: str, role: str, workload: Callable[..., Evidence], model: str, **more: Any) -> Plan:
     fault = "sequence-start" if role == "fault" else None
-    return Plan(name, role, workload, [model], fault, checker=sequences.judge_refusals, **more)
+    return Plan(name, role, workload, sequences.judge_refusals, [model], fault, **more)
 
 
 def _burst(name: str, role: str, workload: Callable[..., Evidence], **more: Any) -> Plan:
@@ -45,8 +45,7 @@ CASE = Case(
     symptom="Some requests of a sequence fail with “must specify the START flag”, although START was sent.",
     cause="Triton has forgotten the sequence, or has not met it yet: it idled out, it waited for a slot that "
     "an unfinished sequence held, or one unary call overtook another.",
-    fix="Send each sequence on one gRPC stream, always send END, and set max_sequence_idle_microseconds "
-    "above your longest gap.",
+    fix=advice("sequence-start"),
     affected=KNOWN_FAULTS["sequence-start"].affected,
     version="2.51",
     decisive="long pauses",

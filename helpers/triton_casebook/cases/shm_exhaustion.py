@@ -7,7 +7,7 @@ from triton_casebook.engine.case import Case, Plan
 from triton_casebook.runs import Evidence, Run
 from triton_casebook.servers import Models
 from triton_casebook.sizes import shm
-from triton_casebook.versions import KNOWN_FAULTS
+from triton_casebook.versions import KNOWN_FAULTS, advice
 from triton_casebook.view.figures import Picture
 
 _OLD_DEFAULTS = PoolFlags(64 * MIB, 64 * MIB)
@@ -40,13 +40,13 @@ CASE = Case(
     "shared memory key” at load.",
     cause="Each Python instance has a pool in /dev/shm that holds a batch's inputs and outputs, and never "
     "shrinks. Docker gives all of them 64 MiB together.",
-    fix="Enlarge /dev/shm. Where you cannot, use a smaller batch, or set the pools' flags.",
+    fix=advice("shm-exhaustion"),
     affected=KNOWN_FAULTS["shm-exhaustion"].affected,
     decisive="batch of 24",
     models=partial(Models.bundled, "shm-exhaustion"),
     pictures=_pictures,
     plans=[
-        Plan("one image", "control", _send(1), ["upscale"], checker=shm.pool_is_full),
+        Plan("one image", "control", _send(1), shm.pool_is_full, ["upscale"]),
         _fresh("pool growth", "control", _send(1, 2, 3, 4)),
         _small("batch of 16", "control", _send(16)),
         _fails("batch of 24", workload=_send(24)),

@@ -4,13 +4,11 @@ from functools import partial
 
 from triton_casebook.engine.case import Case, Plan
 from triton_casebook.ordering import draw_crossings, draw_throughput, draw_timeline
-from triton_casebook.ordering.tokens import TRACE_FLAGS, token_load, traced_token_load
+from triton_casebook.ordering.tokens import TRACE_FLAGS, judge_tokens, token_load, traced_token_load
 from triton_casebook.runs import Run
 from triton_casebook.servers import Models
-from triton_casebook.versions import KNOWN_FAULTS
+from triton_casebook.versions import KNOWN_FAULTS, advice
 from triton_casebook.view.figures import Picture
-
-_POOLED = str(KNOWN_FAULTS["pooled-callbacks"].first_in).removesuffix(".0")
 
 
 def _pictures(run: Run) -> list[Picture]:
@@ -22,9 +20,11 @@ def _pictures(run: Run) -> list[Picture]:
     return [draw_crossings({t.name: t.history for t in plain}), *timelines, draw_throughput(plain)]
 
 
-def _plan(name: str, role: str, model: str, cost: str = "") -> Plan:
+def _plan(name: str, role: str, model: str, cure: str | None = None) -> Plan:
     fault = "shuffled-tokens" if role == "fault" else None
-    return Plan(name, role, partial(token_load, model=model), [model], fault, is_race=True, cost=cost)
+    return Plan(
+        name, role, partial(token_load, model=model), judge_tokens, [model], fault, cure, is_race=True
+    )
 
 
 CASE = Case(
@@ -38,8 +38,7 @@ CASE = Case(
         "An ensemble makes each streamed token a request of its own to the next step. That step's instances "
         "work side by side, and a quick token overtakes a slow one."
     ),
-    fix="Give that step `dynamic_batching { preserve_ordering: true }`. "
-    f"Before {_POOLED}, one instance is enough too.",
+    fix=advice("shuffled-tokens", model="that step", given=()),
     affected=KNOWN_FAULTS["shuffled-tokens"].affected,
     version="2.51",
     decisive="three instances",
@@ -52,23 +51,14 @@ CASE = Case(
             "three instances, traced",
             "fault",
             traced_token_load,
+            judge_tokens,
             ["chat"],
             "shuffled-tokens",
             is_race=True,
             in_reproduce=False,
             args=TRACE_FLAGS,
         ),
-        _plan(
-            "one instance",
-            "fix",
-            "chat_single",
-            f"Workaround. One token at a time. From {_POOLED}, only for a step with no `dynamic_batching`.",
-        ),
-        _plan(
-            "preserve_ordering",
-            "fix",
-            "chat_ordered",
-            "Fix. A finished token waits for every earlier one, those of other requests too.",
-        ),
+        _plan("one instance", "fix", "chat_single", "one-instance-no-batcher"),
+        _plan("preserve_ordering", "fix", "chat_ordered", "preserve-ordering"),
     ],
 )

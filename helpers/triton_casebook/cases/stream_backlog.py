@@ -8,7 +8,7 @@ from triton_casebook.engine.case import Case, Plan
 from triton_casebook.runs import Evidence, Run
 from triton_casebook.servers import Models
 from triton_casebook.sizes import backlog
-from triton_casebook.versions import KNOWN_FAULTS
+from triton_casebook.versions import KNOWN_FAULTS, advice
 from triton_casebook.view.figures import Picture
 
 _ENSEMBLE, _LOOP = ["video"], ["decode_and_detect", "detect"]
@@ -24,12 +24,12 @@ def _pictures(run: Run) -> list[Picture]:
 
 def _played(name: str, role: str, workload: Callable[..., Evidence], models: list[str], **more: Any) -> Plan:
     fault = "stream-backlog" if role == "fault" else None
-    return Plan(name, role, workload, models, fault, checker=backlog.judge_backlog, **more)
+    return Plan(name, role, workload, backlog.judge_backlog, models, fault, **more)
 
 
 def _abandoned(name: str, role: str, clip: dict[str, Any], models: list[str], **more: Any) -> Plan:
     workload = partial(backlog.abandon_clip, model=models[0], **clip)
-    return Plan(name, role, workload, models, checker=backlog.judge_wasted_work, **more)
+    return Plan(name, role, workload, backlog.judge_wasted_work, models, **more)
 
 
 CASE = Case(
@@ -41,12 +41,11 @@ CASE = Case(
     symptom="Memory grows with a stream's length, and the work goes on after the client has left.",
     cause="An ensemble queues every response of a decoupled step for the next step, however far behind that "
     "one is. A cancellation reaches neither the running producer nor the queue.",
-    fix="Pace the producer, best by making it wait for the slow step, and check is_cancelled(). From 2.63, "
-    "set max_inflight_requests (read from source).",
+    fix=advice("stream-backlog"),
     affected=KNOWN_FAULTS["stream-backlog"].affected,
     version="2.51",
     decisive="slow detector",
-    models=partial(Models.bundled, "stream-backlog"),
+    models=lambda: Models.bundled("stream-backlog") | backlog.bounded_models(),
     pictures=_pictures,
     plans=[
         _played("fast detector", "control", partial(backlog.play_clip, work_ms=0), _ENSEMBLE),
@@ -91,9 +90,10 @@ CASE = Case(
         _played(
             "max_inflight_requests",
             "fix",
-            backlog.play_bounded_clip,
-            _ENSEMBLE,
-            cost="Fix from 2.63, read from source. One line of config; the producer blocks at the limit.",
+            partial(backlog.play_clip, model="video_bounded"),
+            ["video_bounded"],
+            cure="inflight-limit",
+            needs="max-inflight-requests",
         ),
     ],
 )

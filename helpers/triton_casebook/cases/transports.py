@@ -5,8 +5,9 @@ from pathlib import Path
 
 from triton_casebook.bundled import DATA
 from triton_casebook.engine.case import Case, Plan
-from triton_casebook.runs import Run, read_run
+from triton_casebook.runs import read_run
 from triton_casebook.runs.provenance import describe
+from triton_casebook.runs.record import Record
 from triton_casebook.runs.store import MANIFEST
 from triton_casebook.servers import Models
 from triton_casebook.sizes.transports import (
@@ -15,12 +16,13 @@ from triton_casebook.sizes.transports import (
     HTTP,
     NEEDS_FLAG,
     SYSTEM_SHM,
+    judge_transport,
     past_the_limit,
     time_transport,
 )
 
 
-def stored_gpu_runs(folder: Path = DATA / "runs" / "gpu") -> list[Run]:
+def stored_gpu_runs(folder: Path = DATA / "runs" / "gpu") -> list[Record]:
     """The runs under ``folder`` whose models were on a GPU. Each says in its notes that it is not live."""
     runs = [read_run(manifest) for manifest in sorted(folder.rglob(MANIFEST))]
     on_gpu = [run for run in runs if run.provenance["gpu"] and run.server.get("device", "CPU") != "CPU"]
@@ -30,7 +32,7 @@ def stored_gpu_runs(folder: Path = DATA / "runs" / "gpu") -> list[Run]:
 
 
 def _limited(name: str, role: str, transport: str, cost: str = "") -> Plan:
-    return Plan(name, role, partial(past_the_limit, transport=transport), cost=cost)
+    return Plan(name, role, partial(past_the_limit, transport=transport), judge_transport, cost=cost)
 
 
 CASE = Case(
@@ -39,7 +41,7 @@ CASE = Case(
     models=lambda: Models.bundled("start").only("double"),
     plans=[
         *(
-            Plan(each, "control", partial(time_transport, transport=each))
+            Plan(each, "control", partial(time_transport, transport=each), judge_transport)
             for each in (GRPC, HTTP, SYSTEM_SHM, CUDA_SHM)
         ),
         _limited("tensor in the message", "fault", GRPC),

@@ -1,13 +1,11 @@
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from triton_casebook.cli import remote
-from triton_casebook.cli.shared import Html, Json, emit
+from triton_casebook.cli.shared import Html, Json, emit_run
 from triton_casebook.errors import CasebookError
-from triton_casebook.view.cards import plain_text
 
 
 def probe(
@@ -40,7 +38,10 @@ def probe(
     seconds: Annotated[
         float | None, typer.Option(help="The longest that a trial sends. Default: 15.")
     ] = None,
-    max_bytes: Annotated[int | None, typer.Option(help="The largest request to try. Default: 8 MiB.")] = None,
+    max_bytes: Annotated[
+        int | None,
+        typer.Option(help="Grow real inputs to this size. A Python model keeps the memory that they take."),
+    ] = None,
     timeout: Annotated[
         float | None,
         typer.Option(metavar="SECONDS", help="How long to wait for an answer. Default: by the model's pace."),
@@ -87,9 +88,4 @@ def probe(
         watch=watch,
         **bounds,
     )
-    if html:
-        result.write_page(html)
-    if result.problem:
-        print(plain_text(f"error: {result.conclusion.headline}. {result.problem}"), file=sys.stderr)
-    status = result.conclusion.exit_status
-    emit(as_json, result.to_json(), f"{result}\n\nStored in {result.run.folder}", status)
+    emit_run(as_json, result, result.run.folder, html)

@@ -1,12 +1,11 @@
 """``rehearse``: run the reader's ensemble on a real Triton, with stand-ins for its steps."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from triton_casebook.cli.shared import Html, Json, TritonVersion, emit
+from triton_casebook.cli.shared import Html, Json, TritonVersion, emit_run
 from triton_casebook.errors import CasebookError
 from triton_casebook.view.text import plain_text
 
@@ -50,10 +49,5 @@ def rehearse(
         require_replaceable(html)
     values, names = template_values(settings), comma_separated(outputs)
     run = rehearse(path, model, triton=triton, values=values, outputs=names, limit=limit)
-    if html:
-        run.write_page(html)
-    if run.conclusion.exit_status:
-        print(f"inconclusive: {plain_text(run.reason)}", file=sys.stderr)
     faults = [f"First fault of {t.name}: {plain_text(t.example)}" for t in run.trials if t.example]
-    text = "\n".join([str(run), "", *faults, f"Stored in {run.folder}"])
-    emit(as_json, run.to_json(), text, run.conclusion.exit_status)
+    emit_run(as_json, run, run.folder, html, "\n".join(faults))

@@ -1,12 +1,10 @@
-import sys
 from typing import Annotated
 
 import typer
 
 from triton_casebook.cases import CASE_NAMES
 from triton_casebook.cli import remote
-from triton_casebook.cli.shared import Json, TritonVersion, emit
-from triton_casebook.view.cards import plain_text
+from triton_casebook.cli.shared import Json, TritonVersion, emit_run
 
 
 def reproduce(
@@ -33,6 +31,4 @@ def reproduce(
         headers=remote.headers(header),
         ca_cert=ca_cert,
     )
-    if run.conclusion.exit_status:
-        print(f"inconclusive: {plain_text(run.reason)}", file=sys.stderr)
-    emit(as_json, run.to_json(), f"{run}\n\nStored in {run.folder}", run.conclusion.exit_status)
+    emit_run(as_json, run, run.folder, None)

@@ -10,7 +10,6 @@ from triton_casebook.errors import CasebookError
 from triton_casebook.servers import Models
 from triton_casebook.servers.choice import installed
 from triton_casebook.servers.remote import EXPORT_PREFIX
-from triton_casebook.sizes.backlog import bounded_models
 from triton_casebook.versions import NEWEST_MEASURED, RELEASE_CHANGES, UNNUMBERED, Version, parse_version
 
 LATER = "models-from-25.11"
@@ -19,7 +18,7 @@ LATER = "models-from-25.11"
 
 def case_models() -> Models:
     """The models of every notebook."""
-    models = Models.bundled("start") | bounded_models()
+    models = Models.bundled("start")
     for name in CASE_NAMES:
         models |= get_case(name).models()
     return models

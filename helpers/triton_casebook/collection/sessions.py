@@ -49,7 +49,7 @@ def reproduce(
         only=names,
     ) as session:
         for name in names:
-            if session.run(name).problem:
+            if session.run(name).question.answer == "failed":
                 break
     return session.result
 

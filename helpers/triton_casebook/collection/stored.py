@@ -4,25 +4,42 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from triton_casebook.bundled import DATA
 from triton_casebook.cases import CASE_NAMES, get_case
 from triton_casebook.collection import subject
 from triton_casebook.errors import CasebookError
 from triton_casebook.runs import Run, before_after, read_run
+from triton_casebook.runs.examination import Examination
 from triton_casebook.view.figures import Picture
 from triton_casebook.view.page import write_page
 
 _NAME = re.compile(r"[A-Za-z][\w-]*")  # as a case has, and no run's folder
 
 
+class _ShownWithPictures:
+    def _ipython_display_(self: Any) -> None:
+        from IPython.display import display
+
+        display(self.card(), *self.pictures())
+
+
 @dataclass(repr=False, eq=False)
-class StoredRun(Run):
+class StoredExamination(Examination, _ShownWithPictures):
+    def pictures(self) -> list[Picture]:
+        return subject.pictures(self)
+
+    def write_page(self, path: str | Path) -> Path:
+        """One self-contained HTML file."""
+        return subject.write_examination(self, path)
+
+
+@dataclass(repr=False, eq=False)
+class StoredRun(Run, _ShownWithPictures):
     """A ``Run`` that knows its case's figures, and shows them in a cell."""
 
     def pictures(self) -> list[Picture]:
-        if self.is_examination:
-            return [*subject.graphs(self), *subject.evidence(self)]
         graphs = subject.graphs(self) if self.subject else []
         rates = [before_after(self)] if any(trial.ran for trial in self.trials) else []
         own = get_case(self.case).pictures(self) if self.case in CASE_NAMES else []
@@ -30,18 +47,11 @@ class StoredRun(Run):
 
     def write_page(self, path: str | Path) -> Path:
         """One self-contained HTML file."""
-        if self.is_examination:
-            return subject.write_examination(self, path)
         name = f"{self.case} of {self.subject}" if self.subject else self.case
         return write_page(path, f"A stored run of {name}", [self.card(), *self.pictures()])
 
-    def _ipython_display_(self) -> None:
-        from IPython.display import display
 
-        display(self.card(), *self.pictures())
-
-
-def open_run(folder: str | Path) -> StoredRun:
+def open_run(folder: str | Path) -> StoredRun | StoredExamination:
     """Open a stored run, with no server. A case's name opens the example that ships for it."""
     is_example = folder in CASE_NAMES and not Path(folder).exists()
     if not is_example and _NAME.fullmatch(str(folder)) and not os.path.lexists(folder):
@@ -50,7 +60,7 @@ def open_run(folder: str | Path) -> StoredRun:
             f"{', '.join(CASE_NAMES)}."
         )
     run = read_run(DATA / "runs" / str(folder) if is_example else folder)
-    stored = StoredRun(**vars(subject.with_findings(run)))
+    stored = (StoredExamination if isinstance(run, Examination) else StoredRun)(**vars(run))
     try:  # a damaged finding should fail here, not on display
         stored.card(), [subject.as_finding(each) for each in stored.findings]
     except (LookupError, TypeError, AttributeError, ValueError) as error:

@@ -106,8 +106,8 @@ class ServerPool:
                 cores=settings.cores,
                 args=settings.args,
                 shm_bytes=settings.shm_bytes,
-                metrics=getattr(settings, "metrics", False),
-                pause=getattr(settings, "pause", False),
+                metrics=settings.metrics,
+                pause=settings.pause,
             )
         self.used.append(server)
         return server

@@ -15,18 +15,22 @@ from triton_casebook.privacy import scrub
 from triton_casebook.runs import Evidence, Run, Trial
 from triton_casebook.runs.checkers import DID_NOT_START, DIED
 from triton_casebook.runs.provenance import describe, describe_software, provenance
+from triton_casebook.runs.record import Record
+from triton_casebook.runs.run import PARTS
 from triton_casebook.runs.store import RunWriter
 from triton_casebook.runs.trial import ERROR, NO_DEVICE
 from triton_casebook.runs.watch import listening
 from triton_casebook.servers import Models, Server
-from triton_casebook.versions import KNOWN_FAULTS, parse_version
+from triton_casebook.versions import CURES, KNOWN_FAULTS, RELEASE_CHANGES, parse_version
 from triton_casebook.view.cards import Card, ShownAsCard, Table
+from triton_casebook.view.conclusion import Question, conclude
 
 _LOG_CHARACTERS = 200_000
+_STORING = "storing the run"
 
 
 class Session(ShownAsCard):
-    """One case on one server under test: ``triton``, else ``url`` or ``TRITON_URL``, else a faulty build."""
+    """One case on one server under test: ``triton``, else a URL, else the installed or a faulty one."""
 
     def __init__(
         self,
@@ -39,6 +43,7 @@ class Session(ShownAsCard):
         headers: Mapping[str, str] | None = None,
         ca_cert: str | None = None,
         only: Sequence[str] | None = None,
+        record: type[Record] = Run,
     ) -> None:
         """``only`` names the trials that will run, so that servers start with no other model."""
         self.case = case
@@ -46,8 +51,9 @@ class Session(ShownAsCard):
         self._pool = ServerPool(case, Target(triton, url, upload, device, headers, ca_cert))
         self.case = dataclasses.replace(self.case, plans=[self._placed(plan) for plan in self.case.plans])
         self._plans = self.case.plans if only is None else [self.case.plan(name) for name in only]
-        self.result = Run(self.case.name, provenance(), timings={"server_start": 0.0, "workload": 0.0})
-        self._writer = RunWriter(self.result)
+        self.result: Any = record(case.name, provenance(), timings={"server_start": 0.0, "workload": 0.0})
+        self._writer = RunWriter(self.result, has_our_configs=bool(case.notebook))
+        self._was_saved = False
         self._unstored: set[Server] = set()
         """Servers that only ``explore`` has used."""
 
@@ -76,11 +82,17 @@ class Session(ShownAsCard):
 
     def _shared_server(self, needed: Sequence[str], settings: ServerSettings) -> Server:
         """Trials with the same settings share one server, which is started with the models of them all."""
-        alike = [plan.models for plan in self._plans if plan.settings == settings and not plan.own_server]
+        sharing = [plan for plan in self._plans if not (plan.own_server or self._lacks(plan))]
+        alike = [plan.models for plan in sharing if plan.settings == settings]
         names = [name for models in (needed, *alike) for name in models or self.models]
         return self._pool.get(self.models.only(*names), needed, settings)
 
+    def _lacks(self, plan: Plan) -> bool:
+        return bool(plan.needs and not RELEASE_CHANGES[plan.needs].holds_in(plan.version or self.version))
+
     def _server_for(self, plan: Plan) -> Server:
+        if plan.needs and self._lacks(plan):
+            raise NotRunnable(f"it needs Triton {RELEASE_CHANGES[plan.needs].first_in.short} or later")
         if plan.own_server:
             return self._pool.start(self.models.only(*plan.models or self.models), plan.settings)
         return self._shared_server(plan.models, plan.settings)
@@ -126,26 +138,42 @@ class Session(ShownAsCard):
             self._unstored.update(self._pool.used[earlier:])
 
     def _run(self, plan: Plan, parameters: dict[str, Any], checkpoint: Callable[[Trial], None]) -> Trial:
-        trial = Trial(plan.name, plan.role, cost=plan.cost, is_race=plan.is_race)
-        if plan.is_known:
-            affected = not plan.fault or KNOWN_FAULTS[plan.fault].affects(plan.version or self.version)
-            trial.expected = plan.role == "fault" and affected
+        trial = Trial(
+            plan.name, plan.role, cost=plan.cost, is_race=plan.is_race, expected=self._expected(plan)
+        )
+        if plan.cure:
+            trial.cost = plan.cost or f"{CURES[plan.cure].cost[0].upper()}{CURES[plan.cure].cost[1:]}."
         try:
             server = self._server_for(plan)
         except NotRunnable as reason:
             return dataclasses.replace(trial, expected=None, not_run=str(reason))
         except StartFailed as error:
             return self._judge_start(plan, trial, error)
+        except CasebookError as error:
+            if not (plan.needs and self.is_attached):  # an export for any release leaves such a model out
+                raise
+            return dataclasses.replace(trial, expected=None, not_run=str(error))
         try:
             return self._run_on(server, plan, trial, parameters, checkpoint)
         finally:
             if plan.own_server:
                 server.stop()
 
+    def _expected(self, plan: Plan) -> bool | None:
+        """Whether the trial should show the fault on its release."""
+        if not plan.is_known:
+            return None
+        if plan.role != "fault" and not plan.cure:
+            return False
+        release = plan.version or self.version
+        if plan.cure:
+            return CURES[plan.cure].status(parse_version(release)) != "holds"
+        return not plan.fault or KNOWN_FAULTS[plan.fault].affects(release)
+
     def _judge_start(self, plan: Plan, trial: Trial, error: StartFailed) -> Trial:
         """The trial, if a failed start is the plan's fault. Otherwise ``error`` is raised."""
         history = pd.DataFrame({"outcome": [ERROR], "detail": [str(error)]})
-        evidence = _judged(plan, Evidence(history, unit="starts", failure=DID_NOT_START), error.log)
+        evidence = judged(plan, Evidence(history, unit="starts", failure=DID_NOT_START), error.log)
         if evidence.failure:
             raise error
         version = str(parse_version(plan.version or self.version))
@@ -167,9 +195,8 @@ class Session(ShownAsCard):
 
         def keep(history: pd.DataFrame) -> None:
             trial.history = history
-            checkpoint(
-                dataclasses.replace(trial, failure="it was interrupted", seconds=time.monotonic() - began)
-            )
+            so_far = judged(plan, Evidence(history, failure="it was interrupted"), "")
+            checkpoint(dataclasses.replace(trial, **vars(so_far), seconds=time.monotonic() - began))
 
         try:
             with listening(plan.name, keep):
@@ -184,7 +211,7 @@ class Session(ShownAsCard):
             evidence.failure = DIED
             if server.process:
                 server.stop()
-        evidence = _judged(plan, evidence, server.log()[logged_before:])
+        evidence = judged(plan, evidence, server.log()[logged_before:])
         trial = dataclasses.replace(trial, **vars(evidence), seconds=seconds, notes=list(server.notes))
         if plan.is_race and trial.expected and not (trial.faults or trial.doubt):
             advice = (
@@ -195,17 +222,13 @@ class Session(ShownAsCard):
             trial.doubt = f"this release has the race, but it did not happen. {advice}"
         return trial
 
-    def attach_file(self, name: str, text: str) -> None:
-        """Store a text with the run."""
-        self.result.files[name] = text
-        self._save()
-
     def _record(self, trial: Trial) -> None:
         trials = {each.name: each for each in self.result.trials} | {trial.name: trial}
         self.result.trials = list(trials.values())
-        self._save()
+        self.save()
 
-    def _save(self) -> None:
+    def save(self, is_whole: bool = False) -> None:
+        """Store the run as it stands. If that fails, the result says so, and the trials go on."""
         for number, server in enumerate(self._pool.used, 1):
             if server in self._unstored:
                 continue
@@ -215,22 +238,27 @@ class Session(ShownAsCard):
                     log[-_LOG_CHARACTERS:]
                 )
         self.result.timings["server_start"] = round(sum(each.start_seconds for each in self._pool.used), 3)
-        self._writer.save()
+        self._was_saved = True
+        self.result.questions = [each for each in self.result.questions if each.about != _STORING]
+        try:
+            self._writer.save(is_whole)
+        except CasebookError as error:
+            self.result.questions.append(Question(_STORING, "failed", str(error)))
 
     def summary(self) -> Table:
         """Before and after, with what each fix costs."""
         trials = sorted((t for t in self.result.trials if t.role != "control"), key=lambda t: t.role == "fix")
-        rows = [
-            ["after" if t.role == "fix" else "before", t.name, t.server_label, t.finding, t.cost]
-            for t in trials
-        ]
+        rows = [[PARTS[t.role], t.name, t.server_label, t.finding, t.cost] for t in trials]
         return Table(["", "Trial", "Server", "Result", "Cost"], rows)
 
     def close(self) -> Card:
         """Stop the servers, unload what was uploaded, store the run, and show that nothing is left."""
+        return self._close(is_whole=True)
+
+    def _close(self, is_whole: bool) -> Card:
         self._pool.close()
-        if self.result.trials:
-            self._save()
+        if self.result.trials or self._was_saved:
+            self.save(is_whole)
         processes = [server.process for server in self._pool.used if server.process]
         running = sum(process.is_alive() for process in processes)
         files = sum(len(process.workspace.shm_files()) for process in processes)
@@ -239,9 +267,10 @@ class Session(ShownAsCard):
         ]
         if self.result.folder:
             lines.append(f"The run was stored as {Path(*self.result.folder.parts[-2:])}.")
-        return Card(
-            "Not clean" if running or files else "Cleaned up", "fault" if running or files else "good", lines
-        )
+        left = Question("leftovers", "fault" if running or files else "clear", "Not clean")
+        unstored = [each for each in self.result.questions if each.about == _STORING]
+        conclusion = conclude("", [left, *unstored], "Cleaned up")
+        return Card(conclusion.headline, conclusion.tone, lines)
 
     def card(self) -> Card:
         origin = "the attached server" if self.is_attached else "started here on first use"
@@ -254,11 +283,11 @@ class Session(ShownAsCard):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, kind: object, *_: object) -> None:
+        self._close(is_whole=kind is None)
 
 
-def _judged(plan: Plan, evidence: Evidence, log: str) -> Evidence:
+def judged(plan: Plan, evidence: Evidence, log: str) -> Evidence:
     try:
         return plan.checker(evidence, log)
     except Exception as error:  # a checker that cannot read the evidence has cleared nothing

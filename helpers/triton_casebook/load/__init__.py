@@ -1,6 +1,7 @@
-"""Bounded loads that record every request. Nothing here knows a fault family."""
+"""The two recorders, through which every workload talks to a server. Nothing here knows a fault."""
 
-from triton_casebook.load.messages import infer_request, read_outputs
-from triton_casebook.load.unary import drive
+from triton_casebook.load.messages import digest_of, infer_request, read_outputs
+from triton_casebook.load.streams import Script, Streams
+from triton_casebook.load.unary import Calls
 
-__all__ = ["drive", "infer_request", "read_outputs"]
+__all__ = ["Calls", "Script", "Streams", "digest_of", "infer_request", "read_outputs"]

@@ -1,4 +1,4 @@
-"""``ModelInfer`` over Triton's HTTP port, behind as much of a gRPC channel as the unary driver uses."""
+"""``ModelInfer`` over Triton's HTTP port, behind as much of a gRPC channel as the unary recorder uses."""
 
 import json
 import threading
@@ -17,8 +17,8 @@ _LARGEST_RESPONSE = 2**31 - 1
 
 
 class HttpChannel:
-    def __init__(self, endpoint: Endpoint, at_once: int) -> None:
-        self._connections = Connections(endpoint, at_once)
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._connections = Connections(endpoint)
 
     def unary_unary(self, method: str) -> "HttpChannel":
         return self

@@ -1,20 +1,21 @@
 """Stream a sentence through the ``chat`` ensembles, one word a response."""
 
 import time
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from tritonclient.grpc import InferResult
 
 from triton_casebook.errors import CasebookError, NotRunnable
-from triton_casebook.load import infer_request
-from triton_casebook.load.streams import Script, exchange, require_between, serialiser
+from triton_casebook.load import Script, Streams, infer_request, read_outputs
+from triton_casebook.load.recorder import Row, require_between
+from triton_casebook.load.streams import serialiser
 from triton_casebook.load.trace import read_trace
-from triton_casebook.ordering.counters import read_counter
-from triton_casebook.ordering.history import Row, to_history
-from triton_casebook.ordering.workloads import require_every_number, throughput
+from triton_casebook.ordering.history import every_number_in_order, numbered
+from triton_casebook.ordering.workloads import throughput
 from triton_casebook.runs import Evidence
-from triton_casebook.runs.trial import FAULT
+from triton_casebook.runs.checkers import with_doubt, with_faults
+from triton_casebook.runs.trial import FAULT, OK, WRONG_ANSWER
 from triton_casebook.servers import Triton
 
 SENTENCE = (
@@ -36,26 +37,33 @@ def token_load(
     require_between(words=(len(words), 1000), requests=(requests, 1000), in_flight=(in_flight, 64))
     request = infer_request(server.model(model), {"PROMPT": np.array([[text.encode()]], object)})
 
-    def read(result: InferResult) -> Row:
-        response = result.get_response()
-        if (token := result.as_numpy("TOKEN")) is not None:  # straight from `generate`
-            row = {"number": read_counter(response, "POSITION"), "word": "".join(map(chr, token[0]))}
-        else:
-            row = {
-                "number": read_counter(response, "NUMBER"),
-                "word": result.as_numpy("TEXT").item().decode(),
-            }
-            row["instance"] = result.as_numpy("INSTANCE").item().decode().removeprefix(server.prefix)
-        if row["word"] != words[row["number"]]:  # type: ignore[index]
-            raise CasebookError(f"Word {row['number']} came back as {row['word']!r}, which is not disorder.")
-        return {"series": int(response.id), **row}
+    def read(response: Any) -> Row:
+        outputs = read_outputs(response)
+        if "TOKEN" in outputs:  # straight from `generate`
+            return {"number": outputs["POSITION"].item(), "word": "".join(map(chr, outputs["TOKEN"][0]))}
+        instance = outputs["INSTANCE"].item().decode().removeprefix(server.prefix)
+        return {
+            "number": outputs["NUMBER"].item(),
+            "word": outputs["TEXT"].item().decode(),
+            "instance": instance,
+        }
 
     window = (in_flight - 1) * len(words) + 1
-    script = Script(serialiser(request), [len(words)] * requests, window, read)
-    history = require_every_number(exchange(server, [[script]], to_history))
-    garbled = history.loc[history["outcome"] == FAULT, "series"].nunique()
-    facts = {"requests": requests, "garbled_requests": garbled, **throughput(history)}
-    return Evidence(history, "tokens", facts, None if len(words) > 1 else "one word cannot be out of order")
+    with Streams(server, requests, read=read) as recorder:
+        recorder.play([Script(serialiser(request), [len(words)] * requests, window)])
+    history = numbered(recorder.history(), within="request")
+    return Evidence(history, "tokens", {"requests": requests, "words": words, **throughput(history)})
+
+
+def judge_tokens(evidence: Evidence, log: str) -> Evidence:
+    """The fault is a late token. Each must also be the word that belongs at its number."""
+    history, words = evidence.history, evidence.facts["words"]
+    evidence = every_number_in_order(evidence, log)
+    is_wrong = history.get("word") != history["number"].map(dict(enumerate(words)))
+    evidence = with_faults(evidence, (history["outcome"] == OK) & is_wrong, WRONG_ANSWER, "another word came")
+    garbled = evidence.history.loc[evidence.history["outcome"] == FAULT, "series"].nunique()
+    evidence.facts = {**evidence.facts, "garbled_requests": garbled}
+    return with_doubt(evidence, None if len(words) > 1 else "one word cannot be out of order")
 
 
 def traced_token_load(server: Triton, *, text: str = SENTENCE, requests: int = 3) -> Evidence:

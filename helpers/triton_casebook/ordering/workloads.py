@@ -2,34 +2,26 @@
 
 import functools
 import secrets
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from tritonclient.grpc import InferResult
 from tritonclient.grpc.service_pb2 import ModelInferRequest
 
 from triton_casebook.errors import CasebookError
-from triton_casebook.load import infer_request
-from triton_casebook.load.streams import (
-    SILENCE,
-    Script,
-    exchange,
-    has_final_flag,
-    require_between,
-    serialiser,
-)
+from triton_casebook.load import Script, Streams, infer_request
+from triton_casebook.load.generate import require_generate
+from triton_casebook.load.recorder import Read, require_between
+from triton_casebook.load.streams import has_final_flag, in_rotation, serialiser
+from triton_casebook.ordering.analysis import analyse_order
 from triton_casebook.ordering.counters import read_counter
-from triton_casebook.ordering.history import Row, mark_late, to_history
+from triton_casebook.ordering.history import judge_stream, numbered
 from triton_casebook.ordering.resequencer import Resequencer
 from triton_casebook.runs import Evidence
-from triton_casebook.runs.trial import ERROR, FAULT, UNFINISHED
 from triton_casebook.servers import Triton
 
 _ENOUGH_FAULTS = 20
 _SLOW_MS = 5
-_FEWEST_FOR_A_PASS = 100
 _FIXES = (None, "resequencer", "one sender")
 
 
@@ -52,6 +44,24 @@ def stream_load(
     Without one, the first response to each request is judged by request id, and the history leaves out the
     others, which the fact ``not_judged`` counts. The fact ``judged_by`` says which.
     """
+    recorded = record_streams(
+        server, model, request, requests, streams, in_flight, counter, seconds, patience
+    )
+    return judge_stream(recorded, "")
+
+
+def record_streams(
+    server: Triton,
+    model: str,
+    request: ModelInferRequest,
+    requests: int,
+    streams: int,
+    in_flight: int,
+    counter: str | None,
+    seconds: float,
+    patience: float,
+) -> Evidence:
+    """``stream_load``, not yet judged."""
     require_between(requests=(requests, 100_000), streams=(streams, 64), in_flight=(in_flight, 1024))
     config = server.config(model)
     outputs = [output.name for output in request.outputs or config.output]
@@ -62,78 +72,19 @@ def stream_load(
     template = ModelInferRequest()
     template.CopyFrom(request)
     template.model_name = server.model(model)
-    decoupled = _is_decoupled(server, config)
-
-    def read(result: InferResult) -> Row:
-        return {"number": read_counter(result.get_response(), counter)} if counter else {}
-
-    script = copies(server, template, requests, in_flight, read, decoupled)
-    history = exchange(server, [[script] * streams], to_history, seconds=seconds, patience=patience)
-    if script.open_ended:
-        history = _without_a_lost_close(history)
-    return judge_stream(history, counter, decoupled)
-
-
-def _without_a_lost_close(history: pd.DataFrame) -> pd.DataFrame:
-    """An old release may never close a stream, although the model has answered every request."""
-    is_silent = (history["outcome"] == UNFINISHED) & history["detail"].astype(str).str.startswith(SILENCE)
-    return history[~(is_silent & history["request"].isna())].reset_index(drop=True)
+    if server.endpoint.is_http:
+        require_generate(server, template)
+    # An ensemble is decoupled if any step is, whether or not its own config says so.
+    decoupled = any(each.model_transaction_policy.decoupled for each in server.configs(model))
+    script = in_rotation(server, [template], requests, in_flight, decoupled)
+    with Streams(server, requests * streams, read=_number_in(counter) if counter else None) as recorder:
+        recorder.play([script] * streams, seconds=seconds, patience=patience)
+    facts = {"counter": counter, "decoupled": decoupled, "open_ended": script.open_ended}
+    return Evidence(recorder.history(), "responses", {**facts, "over_http": server.endpoint.is_http})
 
 
-def copies(
-    server: Triton,
-    request: ModelInferRequest,
-    count: int,
-    in_flight: int,
-    read: Callable[[InferResult], Row],
-    decoupled: bool,
-) -> Script:
-    """Send one request ``count`` times, to a model that may give any number of responses to each."""
-    finals = decoupled and has_final_flag(server)
-
-    def is_last(response: Any) -> bool:
-        return not finals or response.parameters["triton_final_response"].bool_param
-
-    send = serialiser(request, finals)
-    return Script(send, [1] * count, in_flight, read, is_last, open_ended=decoupled and not finals)
-
-
-def judge_stream(history: pd.DataFrame, counter: str | None, decoupled: bool) -> Evidence:
-    """Mark the late responses. Only those that could be judged stay in the history."""
-    answered = history[history["series"].notna()]
-    unit, not_judged = "responses", 0
-    judged_by = f"{counter}, within each stream"
-    if counter is None:
-        judged_by = "request id, for the first response to each request"
-        later = answered.index[answered.duplicated(["stream", "request"])]
-        history = history.assign(number=answered["request"]).drop(later).reset_index(drop=True)
-        if not_judged := len(later):
-            unit = "first responses"
-    elif (answered.groupby(["stream", "number"])["request"].nunique() > 1).any():
-        judged_by = f"{counter}, within each request"
-        per_stream = answered["request"].max() + 1
-        history = history.assign(series=answered["stream"] * per_stream + answered["request"])
-    history = mark_late(history)
-    comparable = int((history.groupby("series")["number"].nunique() - 1).clip(lower=0).sum())
-    facts: dict[str, Any] = {"judged_by": judged_by, "decoupled": decoupled}
-    doubt = None
-    if not_judged:
-        facts["not_judged"] = not_judged
-        doubt = (
-            f"only the first response to each request was judged. The other {not_judged:,} have no number "
-            "to be judged by, so disorder within a request would not show"
-        )
-    elif comparable < _FEWEST_FOR_A_PASS:
-        doubt = f"only {comparable} responses had an earlier one to be compared with, by {judged_by}"
-    return Evidence(history, unit, facts, doubt)
-
-
-def _is_decoupled(server: Triton, config: Any) -> bool:
-    """An ensemble is decoupled if any step is, whether or not its own config says so."""
-    steps = dict.fromkeys(step.model_name for step in config.ensemble_scheduling.step)
-    return config.model_transaction_policy.decoupled or any(
-        _is_decoupled(server, server.config(step)) for step in steps
-    )
+def _number_in(output: str) -> Read:
+    return lambda response: {"number": read_counter(response, output)}
 
 
 def counter_load(
@@ -178,19 +129,18 @@ def counter_load(
             for count, ms in set(zip(wanted, work, strict=True))
         }
         options: dict[str, Any] = {"through": in_order} if fix == "resequencer" else {}
-        return Script(
-            lambda index: send[wanted[index], work[index]](index), expected, window, _read_number, **options
-        )
+        return Script(lambda index: send[wanted[index], work[index]](index), expected, window, **options)
 
-    scripts = [[script() for _ in range(clients)] for _ in range(rounds)]
-    history = require_every_number(exchange(server, scripts, to_history, enough_faults=_ENOUGH_FAULTS))
-    doubt = None
-    if len(history) < _FEWEST_FOR_A_PASS:
-        doubt = f"{len(history)} responses are too few"
-    elif threads > 1 and requests > 1 and not fix and not (history["outcome"] == FAULT).any():
-        doubt = "the model's threads never happened to overtake each other, which does not make them safe"
+    with Streams(server, rounds * clients * requests, read=_number_in("NUMBER")) as recorder:
+        for _ in range(rounds):
+            has_ended = recorder.play([script() for _ in range(clients)], seconds=30 - recorder.now())
+            history = numbered(recorder.history())
+            if not has_ended or recorder.now() > 30 or analyse_order(history).late >= _ENOUGH_FAULTS:
+                break
     facts = {"clients": clients, "threads": threads, "in_flight": in_flight, **throughput(history)}
-    return Evidence(history, "responses", facts, doubt)
+    return Evidence(
+        history, "responses", {**facts, "threads_may_race": min(threads, requests) > 1 and not fix}
+    )
 
 
 def _expected_messages(replies: list[int], finals: bool, one_sender: bool) -> list[int]:
@@ -211,19 +161,6 @@ def counter_request(
     small = {"REPLIES": replies, "THREADS": threads, "ONE_SENDER": sharing, "WORK_MS": work_ms}
     inputs = {name: np.array([value], np.int32) for name, value in small.items()}
     return infer_request(server.model("counter"), {"SERIES": np.array([series], np.int64), **inputs})
-
-
-def _read_number(result: InferResult) -> Row:
-    return {"number": read_counter(result.get_response(), "NUMBER")}
-
-
-def require_every_number(history: pd.DataFrame) -> pd.DataFrame:
-    """A series of n responses must be numbered 0 to n - 1. A loss or a repeat is an error, not disorder."""
-    if not history["number"].hasnans:
-        size = history.groupby("series")["number"].transform("size")
-        wrong = history.duplicated(["series", "number"]) | ~history["number"].between(0, size - 1)
-        history.loc[wrong, ["outcome", "detail"]] = ERROR, "a number was repeated or skipped"
-    return history
 
 
 def throughput(history: pd.DataFrame) -> dict[str, float]:

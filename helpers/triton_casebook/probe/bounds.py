@@ -26,7 +26,8 @@ class Bounds:
     requests: int = 2000
     concurrency: int = 8
     seconds: float = 15
-    max_bytes: int = 8 * 2**20
+    max_bytes: int | None = None
+    """Grow real inputs up to this size. By default only the path is tried, and no model sees them."""
     timeout: float | None = None
     """Seconds to wait for one answer. By default it follows the model's latency."""
     sequences: int | None = None

@@ -1,7 +1,6 @@
 """``probe``: read a server's configs and counters, and on request send one model a bounded load."""
 
 import dataclasses
-import json
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -12,25 +11,25 @@ from triton_casebook.checking.registry import Rule, Topic, rules_in
 from triton_casebook.configs.findings import SEVERITIES, Finding
 from triton_casebook.engine.session import Session
 from triton_casebook.errors import CasebookError
-from triton_casebook.privacy import scrub
+from triton_casebook.privacy import scrub, shareable_config
 from triton_casebook.probe.counters import metrics_endpoint
 from triton_casebook.probe.findings import stated
+from triton_casebook.probe.gaps import gaps
 from triton_casebook.probe.loads import Loads
-from triton_casebook.probe.notes import notes
 from triton_casebook.probe.result import ProbeResult
 from triton_casebook.probe.rules import counters, loading, trials, waiting
 from triton_casebook.probe.sending import own_case, require_sendable, send_first, send_rest
 from triton_casebook.probe.survey import survey
 from triton_casebook.probe.traffic import Watch, watch_counters
-from triton_casebook.runs.examination import COUNTERS_FILE, FINDINGS_FILE, NOT_DONE, findings_text, is_broken
+from triton_casebook.runs.examination import Examination, is_broken
 from triton_casebook.runs.trial import UNFINISHED
 from triton_casebook.servers.remote import named_url
 from triton_casebook.servers.triton import config_text
-
-__all__ = ["ProbeResult", "own_case", "probe"]
+from triton_casebook.versions import beyond_what_ran
+from triton_casebook.view.conclusion import Question
 
 _LONGEST_WATCH = 600
-_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"')  # all else in a config is structure
+_LONGEST_HEADLINE = 160
 
 
 def probe(
@@ -62,14 +61,14 @@ def probe(
         raise CasebookError(f"watch must be from 1 to {_LONGEST_WATCH} seconds, not {watch}.")
     loads = Loads(model or "", **bounds)
     target: dict[str, Any] = {"url": named_url(url), "headers": headers, "ca_cert": ca_cert}
-    with Session(own_case(loads), upload=False, device="auto", **target) as session:
-        examination = _Examination(session, model, metrics_url, watch)
+    with Session(own_case(loads), upload=False, device="auto", record=Examination, **target) as session:
+        examiner = _Examiner(session, model, metrics_url, watch)
         if load:
-            examination.send(loads)
-        return examination.finish()
+            examiner.send(loads)
+        return examiner.finish()
 
 
-class _Examination:
+class _Examiner:
     """Making one reads the server, before any load of ours has moved its counters."""
 
     def __init__(
@@ -82,8 +81,9 @@ class _Examination:
         self._found = survey(self._server, model)
         self._checked = check_configs(self._found.configs.values(), triton=self._release)
         self._live: dict[tuple[str, str], list[Finding]] = {}
-        for name, reason in self._found.failed.items():
-            self._apply(loading.model_not_ready, name, reason)
+        for name, reason in (dict.fromkeys(self._found.unready) | self._found.failed).items():
+            self._apply(loading.model_not_ready, name, reason, self._release)
+        self._apply(loading.server_not_ready, "the server", self._found)
         self._watched = self._read_counters(_rules(counters.COUNTERS))
 
     def _apply(self, rule: Rule, model: str, *evidence: Any) -> None:
@@ -105,7 +105,7 @@ class _Examination:
         require_sendable(configs, self._checked, loads)
         groups = [group for config in configs.values() for group in config.instance_group]
         self._server.device = "a GPU" if any(group.kind == group.KIND_GPU for group in groups) else "CPU"
-        self._store([f"{NOT_DONE}the probe was interrupted."])  # `finish` replaces it
+        self._store()
 
         usual = self._watched.models[loads.model].latest
         first = send_first(self._session, loads, usual.mean_queue + usual.mean_compute or None)
@@ -119,31 +119,54 @@ class _Examination:
         if not any(map(is_broken, sent)):
             self._read_counters([counters.extra_join_runs], with_metrics=False)
         for rule in _rules(trials.TRIALS):
-            self._apply(rule, loads.model, trials.Loaded(sent, loads, configs, self._release))
+            self._apply(
+                rule, loads.model, trials.Loaded(sent, loads, configs, self._release, self._checked.findings)
+            )
+
+    def _live_findings(self) -> list[Finding]:
+        """A hang leads."""
+        live = [finding for findings in self._live.values() for finding in findings]
+        hangs = (trials.model_hung.code, waiting.requests_stuck.code)
+        return sorted(live, key=lambda each: (*hangs, each.code).index(each.code))
 
     def _findings(self) -> list[Finding]:
-        """Worst first. Within a severity, a hang leads, and what was seen precedes what a config allows."""
-        live = [finding for findings in self._live.values() for finding in findings]
-        live.sort(key=lambda each: each.code != waiting.requests_stuck.code)
-        ranked = sorted([*live, *self._checked.findings], key=lambda each: SEVERITIES.index(each.severity))
+        """Worst first. Within a severity, what was seen precedes what a config allows."""
+        found = [*self._live_findings(), *self._checked.findings]
+        ranked = sorted(found, key=lambda each: SEVERITIES.index(each.severity))
         return [dataclasses.replace(each, message=scrub(each.message)) for each in ranked]
 
-    def _store(self, said: Iterable[str]) -> None:
+    def _questions(self) -> list[Question]:
+        run = self._session.result
+        stating = [each for each in self._live_findings() if each.code != trials.load_inconclusive.code]
+        asked = [_question(each) for each in stating if each.severity != "info"]
+        asked += self._checked.questions
+        asked += gaps(self._found, self._watched, run.trials, self._release, self._metrics is not None)
+        return [dataclasses.replace(each, says=scrub(each.says)) for each in asked]
+
+    def _store(self) -> None:
         run, server = self._session.result, self._server
         run.subject = self._model or ""
         run.provenance["server"] = {"name": server.name, "version": server.version}
         run.findings = [finding.to_json() for finding in self._findings()]
-        run.notes = [scrub(note) for note in said]
+        run.questions, run.counters = self._questions(), self._watched.to_json()
+        run.notes = list(filter(None, [beyond_what_ran(self._release)]))
         for name, config in self._found.configs.items():
-            run.files[f"configs/{name}.pbtxt"] = _STRING.sub(lambda text: scrub(text[0]), config_text(config))
-        run.files[COUNTERS_FILE] = json.dumps(self._watched.to_json(), indent=1)
-        self._session.attach_file(FINDINGS_FILE, findings_text(run.findings))
+            run.files[f"configs/{name}.pbtxt"] = shareable_config(config_text(config), self._found.configs)
+        self._session.save()
 
     def finish(self) -> ProbeResult:
+        self._store()
         run = self._session.result
-        self._store(notes(self._found, self._watched, run.trials, self._release, self._metrics is not None))
         checked = dataclasses.replace(self._checked, findings=self._findings())
         return ProbeResult(self._model, run.provenance["server"], checked, run)
+
+
+def _question(finding: Finding) -> Question:
+    """What a load met is a fault that was seen. What counters suggest is one only if it is an error."""
+    is_seen = finding.severity == "error" or any(rule.code == finding.code for rule in _rules(trials.TRIALS))
+    first_sentence = re.split(r"(?<=\.) (?=[A-Z])", finding.message)[0][:_LONGEST_HEADLINE]
+    says = f"{finding.code} in '{finding.model}'. {first_sentence}"
+    return Question(finding.code, "fault" if is_seen else "suspected", says)
 
 
 def _rules(topic: Topic) -> list[Rule]:

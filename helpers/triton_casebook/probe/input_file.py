@@ -118,7 +118,7 @@ def _listed(items: list[Any], dtype: np.dtype) -> np.ndarray:
         return np.frombuffer(b"".join(map(_decoded, items)), dtype)
     for item in items:
         if not _fits(item, dtype):
-            raise ValueError(f"{json.dumps(item)[:40]} is not {dtype.name}")
+            raise ValueError(f"{json.dumps(item)[:40]} does not fit in {dtype.name}")
     return np.array(items, dtype)
 
 
@@ -129,7 +129,8 @@ def _fits(item: Any, dtype: np.dtype) -> bool:
         return False
     if dtype.kind in "iu":
         return item % 1 == 0 and np.iinfo(dtype).min <= item <= np.iinfo(dtype).max
-    return True
+    with np.errstate(over="ignore"):  # 70000 would travel as FP16's infinity
+        return math.isinf(item) or not np.isinf(np.array(float(item)).astype(dtype))
 
 
 def _decoded(item: Any) -> bytes:

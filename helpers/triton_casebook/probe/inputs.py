@@ -57,6 +57,12 @@ def grown(config: ModelConfig, sample: Inputs, n_bytes: int) -> Inputs | None:
     return None
 
 
+def largest_input(config: ModelConfig, sample: Inputs) -> int | None:
+    """The bytes of a full batch. ``None`` if a variable size or an optional input leaves it open."""
+    is_open = any(-1 in each.dims or each.optional or dtype_of(each).kind == "O" for each in config.input)
+    return None if is_open else total_bytes(sample) * max(1, config.max_batch_size)
+
+
 def total_bytes(sample: Inputs) -> int:
     return sum(map(_tensor_bytes, sample.values()))
 

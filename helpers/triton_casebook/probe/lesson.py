@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import tritonclient.grpc as grpcclient
 
-from triton_casebook.load import drive, infer_request
+from triton_casebook.load import Calls, infer_request
 from triton_casebook.servers import Models, Triton, start_triton
-from triton_casebook.servers.process import free_ports
 
 _LONGEST_CALL = 120
 
@@ -26,9 +25,7 @@ def troubled_server() -> Iterator[Addresses]:
     models = Models.bundled("bls-deadlock").only("recursive", "lookup")
     models |= Models.bundled("stream-backlog").only("video")
     models |= Models.bundled("start").only("double")
-    (port,) = free_ports(1)
-    flags = ["--allow-metrics=true", "--metrics-address=127.0.0.1", f"--metrics-port={port}"]
-    with start_triton(models, args=flags, device="cpu") as server, server.client() as client:
+    with start_triton(models, metrics=True, device="cpu") as server, server.client() as client:
         _serve_well(server)
         _send(client, "recursive", _relay(calls=1, seconds=0))
         for _ in range(16):
@@ -39,15 +36,16 @@ def troubled_server() -> Iterator[Addresses]:
             "video", _inputs({name: np.array([n], np.int32) for name, n in clip.items()})
         )
         try:
-            yield Addresses(server.url, f"http://{server.http.address}", f"http://127.0.0.1:{port}/metrics")
+            yield Addresses(server.url, f"http://{server.http.address}", str(server.metrics_url))
         finally:
             client.stop_stream(cancel_requests=True)
 
 
 def _serve_well(server: Triton) -> None:
     """The hung model has a past too, so that its counters look like any other's."""
-    drive(server, infer_request("double", {"X": np.ones((4, 16), np.float32)}), total=200)
-    drive(server, infer_request("recursive", _relay(calls=0, seconds=0.01)), total=20)
+    with Calls(server, 220) as calls:
+        calls.drive(infer_request("double", {"X": np.ones((4, 16), np.float32)}), 200)
+        calls.drive(infer_request("recursive", _relay(calls=0, seconds=0.01)), 20)
 
 
 def _relay(calls: int, seconds: float) -> dict[str, np.ndarray]:

@@ -5,9 +5,9 @@ from typing import Any
 
 from triton_casebook.engine.case import Case
 from triton_casebook.errors import CasebookError
-from triton_casebook.probe.examine import own_case
 from triton_casebook.probe.findings import DEADLOCK, ORDER, SUBSETS
 from triton_casebook.probe.loads import Loads
+from triton_casebook.probe.sending import own_case
 from triton_casebook.servers import Models
 
 _FAULTS = {"deadlock": DEADLOCK, "order": ORDER, "subsets": SUBSETS}

@@ -1,14 +1,15 @@
-"""The requests that a load sends to a user's model, and whether a response holds what they asked for."""
+"""The requests that a load sends to a user's model."""
 
-from collections.abc import Callable, Collection, Sequence
+import json
+from collections.abc import Sequence
 
+import pandas as pd
 from tritonclient.grpc.model_config_pb2 import ModelConfig
-from tritonclient.grpc.service_pb2 import ModelInferRequest, ModelInferResponse
+from tritonclient.grpc.service_pb2 import ModelInferRequest
 
 from triton_casebook.errors import NotRunnable
 from triton_casebook.load import infer_request
 from triton_casebook.probe.caching import distinct
-from triton_casebook.probe.findings import LACKS
 from triton_casebook.probe.input_file import InputData
 from triton_casebook.probe.inputs import samples, total_bytes
 
@@ -47,16 +48,12 @@ def requests_for(
     return [infer_request(configs[0].name, each, outputs) for each in found]
 
 
-def lacking(wanted: Sequence[str], present: Collection[str]) -> str | None:
-    missing = [name for name in wanted if name not in present]
-    return LACKS + ", ".join(missing) if missing else None
+def asked_for(config: ModelConfig, outputs: Sequence[str] = ()) -> dict[str, str]:
+    """The column that says which outputs a request must get."""
+    return {"outputs": json.dumps(list(outputs or (output.name for output in config.output)))}
 
 
-def what_lacks(config: ModelConfig, outputs: Sequence[str] = ()) -> Callable[[int, bytes], str | None]:
-    """A check for ``drive``. Triton answers with success although an output is missing."""
-    wanted = outputs or [output.name for output in config.output]
-
-    def check(number: int, response: bytes) -> str | None:
-        return lacking(wanted, [output.name for output in ModelInferResponse.FromString(response).outputs])
-
-    return check
+def latency_fact(history: pd.DataFrame) -> dict[str, float]:
+    """How long one request takes. Later deadlines follow it."""
+    seconds = (history["done_s"] - history["sent_s"]).median()
+    return {"latency_seconds": 0.0 if pd.isna(seconds) else round(float(seconds), 6)}

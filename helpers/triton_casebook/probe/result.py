@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from triton_casebook.checking.checker import CheckResult
 from triton_casebook.collection import subject
 from triton_casebook.configs.findings import Finding
-from triton_casebook.runs import Run, examination
+from triton_casebook.runs.examination import Examination
 from triton_casebook.view.cards import Card, ShownAsCard
 from triton_casebook.view.conclusion import Conclusion
 
@@ -22,7 +22,7 @@ class ProbeResult(ShownAsCard):
     server: dict[str, str]
     checked: CheckResult
     """The configs that were read, with every finding."""
-    run: Run
+    run: Examination
 
     @property
     def findings(self) -> list[Finding]:
@@ -33,14 +33,9 @@ class ProbeResult(ShownAsCard):
         return self.run.conclusion
 
     @property
-    def problem(self) -> str | None:
-        """Why the load could not be sent, or the metrics not read."""
-        return examination.problem(self.run)
-
-    @property
     def not_seen(self) -> list[str]:
         """The faults that could be there without showing, each with the reason."""
-        return examination.notes_of(self.run, examination.NOT_SEEN)
+        return self.conclusion.not_seen
 
     def to_json(self) -> dict[str, Any]:
         run = self.run.to_json()
@@ -50,7 +45,7 @@ class ProbeResult(ShownAsCard):
             "models": [model.name for model in self.checked.models],
             **{key: run[key] for key in ("conclusion", "findings", "notes", "trials", "not_run", "run_dir")},
             "not_seen": self.not_seen,
-            "counters": subject.counters(self.run),
+            "counters": self.run.counters,
         }
 
     def card(self) -> Card:
@@ -61,7 +56,7 @@ class ProbeResult(ShownAsCard):
 
     def pictures(self) -> "list[Picture]":
         """The ensembles' graphs, worst first, then what the counters and the load showed."""
-        return [*subject.graphs(self.run), *subject.evidence(self.run)]
+        return subject.pictures(self.run)
 
     def write_page(self, path: str | Path) -> Path:
         """One self-contained HTML file."""

@@ -1,55 +1,40 @@
 """The trials of ``probe --load``: which a model gets, in what order, and when it gets none."""
 
-import dataclasses
 import functools
 from collections.abc import Mapping
 
 from tritonclient.grpc.model_config_pb2 import ModelConfig
 
 from triton_casebook.checking.checker import CheckResult
-from triton_casebook.configs.flow import DEADLOCK_ERROR
 from triton_casebook.engine.case import Case, Plan
 from triton_casebook.engine.session import Session
 from triton_casebook.errors import CasebookError
-from triton_casebook.probe.findings import (
-    DEADLOCK,
-    LACKS,
-    ORDER,
-    RESPONSES,
-    SEQUENCES,
-    SIZE,
-    SUBSETS,
-    without_folders,
-)
+from triton_casebook.ordering.history import judge_stream
+from triton_casebook.probe import checkers
+from triton_casebook.probe.findings import AFTERWARDS, DEADLOCK, ORDER, RESPONSES, SEQUENCES, SIZE, SUBSETS
 from triton_casebook.probe.inputs import samples
 from triton_casebook.probe.loads import Loads
 from triton_casebook.probe.requests import is_decoupled
-from triton_casebook.runs import Evidence, Trial
-from triton_casebook.runs.examination import CASE, is_broken
+from triton_casebook.runs import Trial
+from triton_casebook.runs.examination import is_broken
+from triton_casebook.runs.trial import OK, UNFINISHED
 from triton_casebook.servers import Models
 from triton_casebook.view.text import plain_text
 
 
 def own_case(loads: Loads, models: Models | None = None, decisive: str = ORDER) -> Case:
     """A user's model as a case, so that it runs, is stored and is bisected like the others."""
+    plan = functools.partial(Plan, is_known=False)
     plans = [
-        Plan(RESPONSES, "fault", loads.responses),
-        Plan(DEADLOCK, "fault", loads.deadlock, is_race=True),
-        Plan(ORDER, "fault", loads.order, is_race=True),
-        Plan(SUBSETS, "fault", loads.subsets),
-        Plan(SIZE, "fault", loads.size),
-        *([Plan(SEQUENCES, "fault", loads.in_sequences)] if loads.sequences else []),
+        plan(RESPONSES, "fault", loads.responses, checkers.judge_responses),
+        plan(DEADLOCK, "fault", loads.deadlock, checkers.judge_deadlock, is_race=True),
+        plan(ORDER, "fault", loads.order, judge_stream, is_race=True),
+        plan(SUBSETS, "fault", loads.subsets, checkers.judge_subsets),
+        plan(SIZE, "fault", loads.size, checkers.judge_size),
+        plan(SEQUENCES, "fault", loads.in_sequences, checkers.judge_responses),
+        plan(AFTERWARDS, "fault", loads.afterwards, checkers.judge_afterwards),
     ]
-    plans = [dataclasses.replace(plan, is_known=False, checker=_fit_to_share) for plan in plans]
-    return Case(CASE, plans=plans, decisive=decisive, models=functools.partial(Models, models))
-
-
-def _fit_to_share(evidence: Evidence, log: str) -> Evidence:
-    """The outcomes stand. The errors lose the server's folders."""
-    details = evidence.history["detail"]
-    shortened = details.map({text: without_folders(text) for text in details.unique()})
-    failure = evidence.failure and without_folders(evidence.failure)
-    return dataclasses.replace(evidence, history=evidence.history.assign(detail=shortened), failure=failure)
+    return Case("probe", plans=plans, decisive=decisive, models=functools.partial(Models, models))
 
 
 def require_sendable(configs: Mapping[str, ModelConfig], checked: CheckResult, loads: Loads) -> None:
@@ -83,22 +68,30 @@ def send_first(session: Session, loads: Loads, latency: float | None) -> Trial:
 
 
 def send_rest(session: Session, loads: Loads, first: Trial, configs: list[ModelConfig]) -> None:
-    if first.name == SEQUENCES or not first.ran or is_broken(first):
+    """A trial that does not apply gets no row. Once a request goes unanswered, only one more is sent."""
+    if first.name == SEQUENCES or not first.ran:
         return
+    latency, last = first.facts.get("latency_seconds"), first
     # A stream that lacks an output can still be judged for order.
-    always_fails = first.faults == first.total and not (is_decoupled(configs) and LACKS in str(first.example))
-    is_rate_worth_it = DEADLOCK_ERROR in str(first.example)
-    deadlocks = 0
+    is_judgeable = is_decoupled(configs) and first.has_fault(checkers.OUTPUT_MISSING)
+    always_fails = first.faults == first.total and not is_judgeable
+    has_deadlocked = first.has_fault(checkers.DEADLOCKED)
     for name in (DEADLOCK, ORDER, SUBSETS, SIZE):
-        if reason := loads.does_not_apply(name, configs):
-            session.skip(name, reason)
-        elif always_fails and not (name == DEADLOCK and is_rate_worth_it):
+        if is_broken(last) or _went_unanswered(last):
+            break
+        # Triton promises no order between requests, so order is judged only by a counter that was named.
+        if loads.does_not_apply(name, configs) or (name == ORDER and not loads.counter):
+            continue
+        if always_fails and not (name == DEADLOCK and has_deadlocked):
             session.skip(name, "no request got a whole answer. Cure that first")
-        elif deadlocks and name == ORDER:
+        elif has_deadlocked and name == ORDER:
             session.skip(name, "requests that fail leave gaps in the order. Cure the deadlock first")
         else:
-            trial = session.run(name, latency=first.facts["latency_seconds"])
-            if is_broken(trial):
-                return
-            if name == DEADLOCK:
-                deadlocks = trial.faults
+            last = session.run(name, latency=latency)
+            has_deadlocked |= name == DEADLOCK and bool(last.faults)
+    if _went_unanswered(last) and not last.failure and first.history["outcome"].iloc[0] == OK:
+        session.run(AFTERWARDS, latency=latency)
+
+
+def _went_unanswered(trial: Trial) -> bool:
+    return bool((trial.history["outcome"] == UNFINISHED).any())

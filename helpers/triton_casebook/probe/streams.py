@@ -1,99 +1,64 @@
-"""Loads on a model that streams: over a gRPC stream, or over HTTP's ``generate_stream``."""
+"""Loads on a model that streams: over gRPC streams, or over HTTP's ``generate_stream``."""
 
-import time
-from typing import Any
+import dataclasses
+from collections.abc import Sequence
 
-import pandas as pd
-from tritonclient.grpc import InferResult
+from tritonclient.grpc.model_config_pb2 import ModelConfig
+from tritonclient.grpc.service_pb2 import ModelInferRequest
 
 from triton_casebook.errors import NotRunnable
-from triton_casebook.load import infer_request
-from triton_casebook.load.streams import exchange
-from triton_casebook.ordering.history import to_history
-from triton_casebook.ordering.workloads import copies, judge_stream, stream_load
+from triton_casebook.load import Script, Streams, infer_request
+from triton_casebook.load.generate import require_generate
+from triton_casebook.load.streams import in_rotation
+from triton_casebook.ordering.workloads import record_streams
 from triton_casebook.probe.bounds import Bounds
-from triton_casebook.probe.findings import NO_RESPONSE, SIGNATURES
-from triton_casebook.probe.generate import generate_load
-from triton_casebook.probe.input_file import Inputs
+from triton_casebook.probe.checkers import KNOWN_ERRORS
 from triton_casebook.probe.inputs import samples
-from triton_casebook.probe.requests import lacking
+from triton_casebook.probe.requests import asked_for, latency_fact
 from triton_casebook.runs import Evidence
-from triton_casebook.runs.trial import ERROR, FAULT, OK, UNFINISHED
-from triton_casebook.runs.watch import following
 from triton_casebook.servers import Triton
 
-_FIRST_REQUESTS = 3
+_ALONE = 3
 
 
-def whole_streams(server: Triton, bounds: Bounds, latency: float | None) -> Evidence:
-    """A few requests, one at a time. A row says whether one ended, and with every output in some response."""
+def whole_streams(server: Triton, bounds: Bounds, patience: float, most: int) -> Evidence:
+    """Up to ``most`` requests, each on a stream of its own: a few one at a time, then one round at once."""
     config = server.config(bounds.model)
-    wanted = [output.name for output in config.output]
-    inputs = samples(config, bounds.input_data)
-    rows: list[dict[str, Any]] = []
-    began = time.monotonic()
-    for number in range(min(_FIRST_REQUESTS, bounds.requests)):
-        sent = time.monotonic() - began
-        with following([pd.DataFrame(rows)]):
-            responses = _responses(server, bounds, inputs[number % len(inputs)], bounds.first_wait(latency))
-        done = time.monotonic() - began
-        rows.append({"request": number, "sent_s": sent, "done_s": done, **_summary(responses, wanted)})
-        if rows[-1]["outcome"] in (ERROR, UNFINISHED) or done > bounds.seconds / 3:
-            break
-    history = pd.DataFrame(rows).round(6)
-    latency = float((history["done_s"] - history["sent_s"]).median())
-    return Evidence(history, facts={"latency_seconds": round(latency, 6)})
-
-
-def _responses(server: Triton, bounds: Bounds, inputs: Inputs, patience: float) -> pd.DataFrame:
-    """The history of one request, with the names of each response's outputs."""
+    requests = [infer_request(config.name, each) for each in samples(config, bounds.input_data)]
     if server.endpoint.is_http:
-        return generate_load(server, bounds.model, inputs, seconds=bounds.seconds, patience=patience)
+        require_generate(server, requests[0])
+    alone = min(_ALONE, most)
+    with Streams(server, min(most, alone + bounds.concurrency)) as recorder:
 
-    def read(result: InferResult) -> dict[str, Any]:
-        return {"outputs": "\n".join(output.name for output in result.get_response().outputs)}
+        def play(numbers: range, patience: float) -> bool:
+            scripts = [_one(server, config, requests, number, len(numbers)) for number in numbers]
+            return recorder.play(scripts, seconds=bounds.seconds, patience=patience, past=KNOWN_ERRORS)
 
-    request = infer_request(server.model(bounds.model), inputs)
-    script = copies(server, request, 1, 1, read, decoupled=True)
-    return exchange(server, [[script]], to_history, seconds=bounds.seconds, patience=patience)
+        for number in range(alone):
+            has_ended = play(range(number, number + 1), patience)
+            if not has_ended or recorder.now() > bounds.seconds / 3:
+                break
+        facts = latency_fact(recorder.requests())
+        at_once = min(most - alone, bounds.in_flight(facts["latency_seconds"]))
+        if has_ended and at_once > 1:
+            play(range(alone, alone + at_once), bounds.wait(facts["latency_seconds"], at_once))
+    history = recorder.requests()
+    return Evidence(history.assign(request=history.pop("stream")), facts=facts)
 
 
-def _summary(responses: pd.DataFrame, wanted: list[str]) -> dict[str, Any]:
-    answered = responses[responses["outcome"] == OK]
-    failed = responses[responses["outcome"] != OK]
-    outcome, detail = OK, ""
-    if len(failed):
-        outcome, detail = failed["outcome"].iloc[0], failed["detail"].iloc[0]
-    elif answered.empty:
-        detail = NO_RESPONSE
-    else:
-        present = {name for names in set(answered["outputs"]) for name in names.split("\n")}
-        detail = lacking(wanted, present) or ""
-    if any(signature in detail for signature in SIGNATURES):
-        outcome = FAULT
-    return {"responses": len(answered), "outcome": outcome, "detail": detail}
+def _one(
+    server: Triton, config: ModelConfig, requests: Sequence[ModelInferRequest], number: int, in_flight: int
+) -> Script:
+    script = in_rotation(server, [requests[number % len(requests)]], 1, 1, decoupled=True)
+    return dataclasses.replace(script, labels=lambda _: {**asked_for(config), "in_flight": in_flight})
 
 
 def order(server: Triton, bounds: Bounds, latency: float | None, decoupled: bool) -> Evidence:
-    inputs = samples(server.config(bounds.model), bounds.input_data)[0]
-    in_flight = bounds.in_flight(latency)
-    options: dict[str, Any] = {
-        "requests": bounds.requests,
-        "in_flight": in_flight,
-        "counter": bounds.counter,
-        "seconds": bounds.seconds,
-        "patience": bounds.wait(latency, in_flight),
-    }
-    if not server.endpoint.is_http:
-        return stream_load(server, bounds.model, infer_request(bounds.model, inputs), **options)
-    if not decoupled:
+    if server.endpoint.is_http and not decoupled:
         raise NotRunnable("only a gRPC stream carries several requests, and the URL names the HTTP port")
-    if not bounds.counter:
-        raise NotRunnable(
-            "over HTTP each request has a stream of its own, so there is only the order within a request "
-            "to judge. Name the output that numbers the responses with --counter"
-        )
-    history = generate_load(server, bounds.model, inputs, **options).drop(columns="outputs", errors="ignore")
-    evidence = judge_stream(history, bounds.counter, decoupled)
-    evidence.facts["judged_by"] = f"{bounds.counter}, within each request"
-    return evidence
+    request = infer_request(bounds.model, samples(server.config(bounds.model), bounds.input_data)[0])
+    in_flight = bounds.in_flight(latency)
+    patience = bounds.wait(latency, in_flight)
+    return record_streams(
+        server, bounds.model, request, bounds.requests, 1, in_flight, bounds.counter, bounds.seconds, patience
+    )

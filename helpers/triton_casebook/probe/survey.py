@@ -8,7 +8,6 @@ from tritonclient.grpc.model_config_pb2 import ModelConfig
 from triton_casebook.configs.findings import joined, likely_spelling
 from triton_casebook.errors import CasebookError
 from triton_casebook.privacy import hide_config_secrets, keep, scrub
-from triton_casebook.probe.findings import without_folders
 from triton_casebook.servers import Triton
 from triton_casebook.servers.triton import CallFailed, config_text
 from triton_casebook.view.text import plain_text
@@ -22,6 +21,10 @@ class Survey:
     not_seen: list[str] = field(default_factory=list)
     idle: list[str] = field(default_factory=list)
     """In the repository, but unloaded or never asked for."""
+    unready: list[str] = field(default_factory=list)
+    """Loaded, but their readiness check fails."""
+    is_ready: bool = True
+    """What the server's own readiness check says."""
 
 
 def survey(server: Triton, model: str | None) -> Survey:
@@ -29,7 +32,12 @@ def survey(server: Triton, model: str | None) -> Survey:
     found = _every_model(server) if model is None else Survey(_with_steps(server, model))
     for config in found.configs.values():
         keep(config.name, *(tensor.name for tensor in (*config.input, *config.output)))
-        hide_config_secrets(config_text(config))
+        hide_config_secrets(config_text(config), *found.configs)
+    try:
+        found.is_ready = server.call("ServerReady").ready
+        found.unready = [name for name in found.configs if not server.has_model(name)]
+    except CallFailed as error:
+        found.not_seen.append(f"whether the server and its models are ready: {error.details}")
     return found
 
 
@@ -85,7 +93,7 @@ def _index(server: Triton) -> Survey:
     for entry in entries:
         if entry.state == "UNAVAILABLE" and entry.reason not in ("", "unloaded"):
             version = f"version {entry.version}: " if entry.name in ready else ""
-            found.failed[entry.name] = version + without_folders(scrub(entry.reason))
+            found.failed[entry.name] = version + " ".join(scrub(entry.reason).split())
     found.idle = sorted({entry.name for entry in entries} - ready - set(found.failed))
     return found
 

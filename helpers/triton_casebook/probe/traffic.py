@@ -88,6 +88,14 @@ class Traffic:
         return self.stalled_seconds >= self.watched_seconds / 2
 
     @property
+    def is_passed_over(self) -> bool:
+        """Requests waited all through the watch, although the model worked for under half of it."""
+        if self.watched_seconds < _SHORTEST_STALL or not all(sample.pending for sample in self.samples):
+            return False
+        finished = self.samples[-1].finished - self.samples[0].finished
+        return 0 < finished * (self.latest.mean_compute + self.batching_delay) < self.watched_seconds / 2
+
+    @property
     def requests_a_run(self) -> int:
         """How many one execution may take from the queue. With no batcher, max_batch_size joins none."""
         has_batcher = self.config.HasField("dynamic_batching") or self.config.HasField("sequence_batching")

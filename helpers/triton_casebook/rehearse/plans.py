@@ -11,12 +11,20 @@ import pandas as pd
 from triton_casebook.configs.findings import Finding, listed
 from triton_casebook.engine.case import Plan
 from triton_casebook.ensembles.race.workload import widening
-from triton_casebook.load.cores import why_unsure
+from triton_casebook.load.cores import cores_fact
 from triton_casebook.rehearse.hazards import Hazard
+from triton_casebook.rehearse.judging import judge_answers
 from triton_casebook.rehearse.loads import Load, send
 from triton_casebook.rehearse.stand_ins import StandIns
 from triton_casebook.runs import Evidence
-from triton_casebook.runs.checkers import DID_NOT_START, DIED, with_faults
+from triton_casebook.runs.checkers import (
+    DID_NOT_START,
+    DIED,
+    could_have_raced,
+    has_faults,
+    with_doubt,
+    with_faults,
+)
 from triton_casebook.runs.trial import ERROR, FAULT, OK
 from triton_casebook.servers import Triton
 from triton_casebook.versions import KNOWN_FAULTS
@@ -35,23 +43,26 @@ _REFUSAL = re.compile(
 def load_plan(stand_ins: StandIns, name: str, role: str, load: Load, doubt: str | None = None) -> Plan:
     """``doubt`` says why right answers would not clear the reader's model."""
 
-    def workload(server: Triton) -> Evidence:
-        return Evidence(send(server, stand_ins, stand_ins.name, load), doubt=doubt)
+    def checker(evidence: Evidence, log: str) -> Evidence:
+        return with_doubt(judge_answers(load, evidence, log), doubt)
 
-    return Plan(name, role, workload, is_known=False)
+    workload = partial(send, stand_ins=stand_ins, model=stand_ins.name, load=load)
+    return Plan(name, role, workload, checker, is_known=False)
 
 
 def fault_plan(stand_ins: StandIns, hazard: Hazard) -> Plan:
     workload = partial(_provoke, stand_ins=stand_ins, model=stand_ins.name, hazard=hazard, is_fixed=False)
-    plan = Plan(hazard.name, "fault", workload, is_known=False, is_race=hazard.is_race)
-    return dataclasses.replace(plan, checker=_crash) if hazard.code == "nested-output-subset" else plan
+    return Plan(
+        hazard.name, "fault", workload, partial(_judge, hazard), is_known=False, is_race=hazard.is_race
+    )
 
 
 def fix_plan(stand_ins: StandIns, hazard: Hazard, model: str, cost: str) -> Plan:
     """The same load, sent to ``model``. It must answer as the original would, however long that takes."""
     hazard = dataclasses.replace(hazard, load=dataclasses.replace(hazard.load, may_be_silent=False))
     workload = partial(_provoke, stand_ins=stand_ins, model=model, hazard=hazard, is_fixed=True)
-    return Plan(f"{hazard.name}, fixed", "fix", workload, is_known=False, is_race=hazard.is_race, cost=cost)
+    name, checker = f"{hazard.name}, fixed", partial(_judge, hazard)
+    return Plan(name, "fix", workload, checker, is_known=False, is_race=hazard.is_race, cost=cost)
 
 
 def refusal_plan(name: str, findings: Sequence[Finding]) -> Plan:
@@ -59,31 +70,45 @@ def refusal_plan(name: str, findings: Sequence[Finding]) -> Plan:
 
     def has_loaded(server: Triton) -> Evidence:
         history = pd.DataFrame({"outcome": [OK], "detail": [""]})
-        codes = listed(dict.fromkeys(finding.code for finding in findings))
-        doubt = f"Triton {server.release.short} loaded it although check reports {codes}"
-        return Evidence(history, "starts", doubt=doubt if findings else None)
+        return Evidence(history, "starts", {"release": server.release.short})
 
-    role = "fault" if findings else "fix"
-    return Plan(name, role, has_loaded, is_known=False, checker=_refused)
+    def checker(evidence: Evidence, log: str) -> Evidence:
+        if evidence.failure or not findings:
+            return _refused(evidence, log)
+        codes = listed(dict.fromkeys(finding.code for finding in findings))
+        return with_doubt(
+            evidence, f"Triton {evidence.facts['release']} loaded it although check reports {codes}"
+        )
+
+    return Plan(name, "fault" if findings else "fix", has_loaded, checker, is_known=False)
 
 
 def _provoke(server: Triton, stand_ins: StandIns, model: str, hazard: Hazard, is_fixed: bool) -> Evidence:
-    is_expected = not is_fixed and (not hazard.is_race or KNOWN_FAULTS["join-race"].affects(server.release))
+    should_show = not is_fixed and (not hazard.is_race or KNOWN_FAULTS["join-race"].affects(server.release))
+    load = hazard.load
+    if hazard.is_race and should_show:  # it stops at enough faults
+        load = dataclasses.replace(load, total=_RACE_ROUNDS * load.total, seconds=_RACE_ROUNDS * load.seconds)
     with widening(server) if hazard.is_race else contextlib.nullcontext():
-        history = send(server, stand_ins, model, hazard.load)
-        for _ in range(_RACE_ROUNDS - 1 if hazard.is_race and is_expected else 0):
-            if (history["outcome"] == OK).all():
-                history = pd.concat([history, send(server, stand_ins, model, hazard.load)], ignore_index=True)
-                history["request"] = history.index
-    doubt = why_unsure(server, history) if hazard.is_race else None
-    if is_expected and not (history["outcome"] == FAULT).any():
-        doubt = (
-            doubt
-            or f"check reports {hazard.code} for {hazard.finding.versions}, "
-            f"but this load on Triton {server.release.short} did not show it"
+        evidence = send(server, stand_ins, model, load)
+    evidence.facts |= {"code": hazard.code, "ensemble": model, "steering": hazard.steering}
+    evidence.facts |= {"should_show": should_show, "release": server.release.short}
+    evidence.facts |= cores_fact(server, evidence.history) if hazard.is_race else {}
+    return evidence
+
+
+def _judge(hazard: Hazard, evidence: Evidence, log: str) -> Evidence:
+    evidence = judge_answers(hazard.load, evidence, log)
+    if hazard.code == "nested-output-subset":
+        evidence = _crash(evidence, log)
+    if hazard.is_race:
+        evidence = could_have_raced(evidence, log)
+    if evidence.facts.get("should_show") and not has_faults(evidence):
+        return with_doubt(
+            evidence,
+            f"check reports {hazard.code} for {hazard.finding.versions}, "
+            f"but this load on Triton {evidence.facts['release']} did not show it",
         )
-    facts = {"code": hazard.code, "ensemble": model, "steering": hazard.steering}
-    return Evidence(history, facts=facts, doubt=doubt)
+    return evidence
 
 
 def _crash(evidence: Evidence, log: str) -> Evidence:
@@ -91,8 +116,8 @@ def _crash(evidence: Evidence, log: str) -> Evidence:
     signal = re.search(r"Signal \(\d+\) received|Segmentation fault|double free|corrupted|Aborted", log)
     if evidence.failure != DIED or not signal:
         return evidence
-    lost = evidence.history["outcome"] != OK
-    crashed = with_faults(evidence, lost & (evidence.history["outcome"] != FAULT), f"{CRASH}: {signal[0]}")
+    lost = ~evidence.history["outcome"].isin([OK, FAULT])
+    crashed = with_faults(evidence, lost, "crash", f"{CRASH}: {signal[0]}")
     return dataclasses.replace(crashed, failure=None, facts={**evidence.facts, "crashed": signal[0]})
 
 
@@ -102,5 +127,5 @@ def _refused(evidence: Evidence, log: str) -> Evidence:
     said = _REFUSAL.search(log)
     if said is None:
         return evidence
-    refused = with_faults(evidence, evidence.history["outcome"] == ERROR, said[1].rstrip('"| '))
+    refused = with_faults(evidence, evidence.history["outcome"] == ERROR, "refused", said[1].rstrip('"| '))
     return dataclasses.replace(refused, failure=None)

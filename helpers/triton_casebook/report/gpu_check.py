@@ -14,7 +14,7 @@ from triton_casebook import bundled
 from triton_casebook.cases import all_cases
 from triton_casebook.errors import CasebookError
 from triton_casebook.privacy import scrub
-from triton_casebook.runs import Run, read_run
+from triton_casebook.runs import Record, read_run
 from triton_casebook.runs.provenance import provenance
 from triton_casebook.servers.host import choose_gpu
 from triton_casebook.servers.process import Process
@@ -120,7 +120,7 @@ def _case_job(name: str, folder: Path) -> _Job:
     return _Job(name, [*_CASEBOOK, "reproduce", name], judge)
 
 
-def _judge_run(run: Run) -> tuple[str, str]:
+def _judge_run(run: Record) -> tuple[str, str]:
     fixes = [trial for trial in run.trials if trial.role == "fix" and trial.ran]
     unproved = [trial.name for trial in fixes if trial.status != "no fault seen"]
     if not any(trial.ran for trial in run.trials if trial.role == "fault"):

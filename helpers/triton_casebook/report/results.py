@@ -12,7 +12,7 @@ from triton_casebook.errors import CasebookError
 from triton_casebook.report.execute import Execution
 from triton_casebook.report.kept import kept_files
 from triton_casebook.report.notebooks import bundled_notebooks
-from triton_casebook.runs import Run, read_run
+from triton_casebook.runs import Record, read_run
 from triton_casebook.runs.store import MANIFEST
 from triton_casebook.runs.trial import percent
 
@@ -21,7 +21,7 @@ from triton_casebook.runs.trial import percent
 class Outcome:
     execution: Execution
     case: Case | None
-    runs: list[Run]
+    runs: list[Record]
 
     @classmethod
     def of(cls, execution: Execution) -> "Outcome":
@@ -51,7 +51,7 @@ class Outcome:
         return heading[1].replace("`", "").strip() if heading else self.stem
 
     @property
-    def run(self) -> Run | None:
+    def run(self) -> Record | None:
         """The fullest run of the notebook's own case."""
         own = [run for run in self.runs if self.case and run.case == self.case.name]
         return max(own, key=lambda run: len(run.trials), default=None)

@@ -1,5 +1,6 @@
 from .pictures import before_after as before_after
 from .provenance import stamp as stamp
+from .record import Record as Record
 from .run import Run as Run
 from .store import new_folder as new_folder
 from .store import read_run as read_run

@@ -1,25 +1,21 @@
-"""What a run says that examined the reader's server. Live or reopened, it is decided from what is stored."""
+"""An examination: the reader's server, searched for any fault. Live or reopened, it says the same."""
 
-from collections import Counter
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from typing import Any
 
+from triton_casebook.runs.record import (
+    INCONCLUSIVE,
+    NOT_REPRODUCED,
+    REPRODUCED,
+    Record,
+    findings_table,
+    findings_text,
+    tally,
+)
 from triton_casebook.runs.trial import Trial
-from triton_casebook.view.cards import Card, Table, plain_text
-from triton_casebook.view.conclusion import Conclusion, Tone
+from triton_casebook.view.cards import Card, Table
+from triton_casebook.view.conclusion import Conclusion, Question, conclude
 
-if TYPE_CHECKING:
-    from triton_casebook.runs.run import Run
-
-CASE, FINDINGS_FILE = "probe", "findings.txt"
-"""A run of that case that has this file is an examination. `bisect` stores none."""
-COUNTERS_FILE = "counters.json"
-
-NOT_SEEN = "Not seen: "
-"""Starts a note on a fault that could be there without showing. Such a run gets no tick."""
-NOT_DONE = "Not done: "
-"""Starts a note on something that was asked for and failed."""
-
-_WORDS = {"error": "error", "warning": "warning", "info": "note"}
 _ASKS_FOR_MORE = ("subsets", "messages")
 
 
@@ -28,86 +24,71 @@ def is_broken(trial: Trial) -> bool:
     return bool(trial.failure or (trial.problem and trial.unit not in _ASKS_FOR_MORE))
 
 
-def notes_of(run: "Run", kind: str) -> list[str]:
-    return [note.removeprefix(kind) for note in run.notes if note.startswith(kind)]
+@dataclass(repr=False, eq=False)
+class Examination(Record):
+    """Its ``questions`` are those of its findings, and whatever could not be seen or sent."""
+
+    kind = "probe"
+    counters: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Each model's counters, as they were before any load."""
+
+    @property
+    def title(self) -> str:
+        models = sum(name.startswith("configs/") for name in self.files)
+        subject = self.subject or f"{models:,} model{'' if models == 1 else 's'}"
+        return f"{subject} on Triton {self.server['version']}" if self.server["version"] else subject
+
+    @property
+    def conclusion(self) -> Conclusion:
+        # A finding says more of a fault than its trial's count does.
+        asked, is_stated = [*self.questions], any(each.answer == "fault" for each in self.questions)
+        for trial in (each for each in self.trials if each.ran):
+            if trial.question.answer == "failed" and not is_broken(trial):
+                asked.append(replace(trial.question, answer="not-seen"))
+            elif not (trial.faults and is_stated):
+                asked.append(trial.question)
+        if not any(trial.ran for trial in self.trials):
+            asked.insert(0, _ONLY_READ)
+        return conclude(self.title, asked, "no fault in configs, counters or load")
+
+    @property
+    def verdict(self) -> str:
+        if any(trial.faults for trial in self.trials):
+            return REPRODUCED
+        return NOT_REPRODUCED if self.conclusion.tone == "good" else INCONCLUSIVE
+
+    @property
+    def reason(self) -> str:
+        return self.conclusion.headline
+
+    def table(self) -> Table:
+        return Table(["Trial", "Result"], [[trial.name, trial.finding] for trial in self.trials])
+
+    def lines(self) -> list[str]:
+        """All that is said besides the headline and the findings."""
+        headline = self.conclusion.headline
+        said = [trial.question.says for trial in self.trials if trial.ran]
+        if not any(trial.ran for trial in self.trials) and _ONLY_READ.says not in headline:
+            said.append(f"Not seen: {_ONLY_READ.says}")
+        return [*(each for each in said if each not in headline), *self.gaps(), *self.notes]
+
+    def card(self) -> Card:
+        conclusion = self.conclusion
+        serious = [finding for finding in self.findings if finding["severity"] != "info"]
+        minor = [finding for finding in self.findings if finding["severity"] == "info"]
+        details = [(tally(minor), findings_table(minor))] if minor else []
+        table = findings_table(serious) if serious else None
+        return Card(conclusion.headline, conclusion.tone, self.lines(), table, details)
+
+    def __repr__(self) -> str:
+        """All of the card, for a terminal, where nothing folds."""
+        head = Card(self.conclusion.headline, self.conclusion.tone, self.lines())
+        return f"{head!r}\n{findings_text(self.findings)}".rstrip()
 
 
-def problem(run: "Run") -> str | None:
-    """Why something that was asked for could not be done."""
-    broken = [f"{trial.name}: {trial.problem}" for trial in run.trials if is_broken(trial)]
-    return next(iter(broken + notes_of(run, NOT_DONE)), None)
-
-
-def title(run: "Run") -> str:
-    models = sum(name.startswith("configs/") for name in run.files)
-    subject = run.subject or f"{models:,} model{'' if models == 1 else 's'}"
-    return f"{subject} on Triton {run.server['version']}" if run.server["version"] else subject
-
-
-def conclude(run: "Run") -> Conclusion:
-    counts = Counter(finding["severity"] for finding in run.findings)
-    is_serious = counts["error"] or counts["warning"]
-    is_partial = notes_of(run, NOT_SEEN) or any(trial.status == "inconclusive" for trial in run.trials)
-    said = [tally(run.findings)] if is_serious else []
-    if any(map(is_broken, run.trials)):
-        said.insert(0, "the load did not finish")
-    elif problem(run):
-        said.insert(0, "not all of it could be read")
-
-    tone: Tone = "unsure"
-    if counts["error"] or any(trial.faults for trial in run.trials):
-        tone = "fault"
-    elif is_partial and not said:
-        said = ["no fault showed, but not every fault could have"]
-    elif not said:
-        was_loaded = any(trial.ran for trial in run.trials)
-        tone, said = "good", [f"no fault in configs{', counters or load' if was_loaded else ' or counters'}"]
-    status = 2 if problem(run) else 1 if counts["error"] else 0
-    return Conclusion(tone, f"{title(run)}: {'; '.join(said) or 'a trial met a fault'}", status)
-
-
-def tally(findings: list[dict[str, Any]]) -> str:
-    counts = Counter(finding["severity"] for finding in findings)
-    return ", ".join(
-        f"{counts[severity]:,} {word}{'' if counts[severity] == 1 else 's'}"
-        for severity, word in _WORDS.items()
-        if counts[severity]
-    )
-
-
-def findings_table(findings: list[dict[str, Any]]) -> Table:
-    rows = [[f"{_WORDS[f['severity']]} {f['code']}", f["model"], f["message"], f["fix"]] for f in findings]
-    return Table(["Finding", "Model", "What", "Fix"], rows)
-
-
-def findings_text(findings: list[dict[str, Any]]) -> str:
-    lines = []
-    for finding in findings:
-        lines.append("{model}: {severity} [{code}] {message}".format_map(finding))
-        lines.append(f"    fix: {finding['fix']}")
-    return "\n".join(map(plain_text, lines))
-
-
-def _lines(run: "Run") -> list[str]:
-    return [*(f"{trial.name}: {trial.finding}" for trial in run.trials if trial.ran), *run.notes]
-
-
-def card(run: "Run") -> Card:
-    conclusion = conclude(run)
-    serious = [finding for finding in run.findings if finding["severity"] != "info"]
-    minor = [finding for finding in run.findings if finding["severity"] == "info"]
-    skipped = [[trial.name, trial.not_run] for trial in run.trials if not trial.ran]
-    details = [(tally(minor), findings_table(minor))] if minor else []
-    details += [("Trials that were not run", Table(["Trial", "Why"], skipped))] if skipped else []
-    table = findings_table(serious) if serious else None
-    return Card(conclusion.headline, conclusion.tone, _lines(run), table, details)
-
-
-def text(run: "Run") -> str:
-    """All of the card, for a terminal, where nothing folds."""
-    conclusion = conclude(run)
-    noted = " ".join(run.notes)
-    unnoted = [trial for trial in run.trials if trial.not_run and trial.not_run not in noted]
-    skipped = [f"{trial.name}: {trial.finding}" for trial in unnoted]
-    head = Card(conclusion.headline, conclusion.tone, [*_lines(run), *skipped])
-    return f"{head!r}\n{findings_text(run.findings)}".rstrip()
+_ONLY_READ = Question(
+    "the answers",
+    "not-seen",
+    "no request was sent. Counters show neither wrong answers, nor errors that a Python model returns, nor "
+    "a hang with nothing queued behind it",
+)

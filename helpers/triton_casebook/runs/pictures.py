@@ -3,7 +3,8 @@
 import textwrap
 from collections import Counter
 
-from triton_casebook.runs.run import Run
+from triton_casebook.runs.record import Record
+from triton_casebook.runs.run import PARTS, Run
 from triton_casebook.runs.trial import Trial, percent
 from triton_casebook.view.figures import Picture, drawing
 from triton_casebook.view.palette import BAD, GOOD, MUTED, PAPER
@@ -12,7 +13,7 @@ from triton_casebook.view.text import plain_text
 _ORDER = {"control": 0, "fault": 1, "fix": 2}
 
 
-def before_after(run: Run) -> Picture:
+def before_after(run: Record) -> Picture:
     """The fault rate of every trial on one axis: controls, then faults, then fixes."""
     trials = sorted(run.trials, key=lambda trial: _ORDER[trial.role])
     alt = "Bar chart of the fault rate by trial. " + "; ".join(f"{t.name}: {_label(t)}" for t in trials) + "."
@@ -30,7 +31,8 @@ def before_after(run: Run) -> Picture:
             )
             if row and trial.role != trials[row - 1].role:
                 axes.axhline(row - 0.5, color=MUTED, linewidth=0.6, linestyle=":")
-        labels = [textwrap.fill(f"{t.role.upper()}  {plain_text(t.name)}"[:80], 36) for t in trials]
+        parts = {role: f"{part.upper()}  " if isinstance(run, Run) else "" for role, part in PARTS.items()}
+        labels = [textwrap.fill(f"{parts[t.role]}{plain_text(t.name)}"[:80], 36) for t in trials]
         axes.set_yticks(range(len(trials)), labels, fontsize=9.5)
         axes.set_xlim(0, widest * 1.65)
         axes.set_xticks([tick for tick in axes.get_xticks() if tick <= min(100, widest * 1.65)])
@@ -45,7 +47,7 @@ def _label(trial: Trial) -> str:
     return f"{mark} {trial.faults:,} of {trial.total:,}" if mark else trial.status
 
 
-def _title(run: Run) -> str:
+def _title(run: Record) -> str:
     if run.verdict != "reproduced":
         return "The run is inconclusive" if run.verdict == "inconclusive" else "The fault did not appear"
     seen = [trial for trial in run.trials if trial.role == "fault" and trial.status == "fault seen"]

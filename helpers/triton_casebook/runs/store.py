@@ -17,19 +17,26 @@ from typing import Any
 import pandas as pd
 
 from triton_casebook.errors import CasebookError
-from triton_casebook.privacy import hide_config_secrets, keep, scrub
+from triton_casebook.privacy import keep, scrub, shareable_config
+from triton_casebook.runs.examination import Examination
+from triton_casebook.runs.migration import from_version_1
 from triton_casebook.runs.provenance import describe
+from triton_casebook.runs.record import Record
 from triton_casebook.runs.run import Run
 from triton_casebook.runs.trial import Trial
+from triton_casebook.view.conclusion import Question
 
-FORMAT, FORMAT_VERSION = "triton-casebook-run", 1
+FORMAT, FORMAT_VERSION = "triton-casebook-run", 2
 MANIFEST = "run.json"
+_CUT_SHORT = Question("the rest of the run", "failed", "the run was cut short, or is still going on")
 _DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError, EOFError, zlib.error)
 _TRIAL_FIELDS = [each.name for each in dataclasses.fields(Trial) if each.name != "history"]
-_FREE_TEXT_OF_A_CONFIG = re.compile(r"""#.*|"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?""")
 _GUARD = "'"
 # Keys and columns whose values are names and codes, not free text.
-_STRUCTURE = {"name", "role", "unit", "outcome", "version", "code", "severity", "model", "tensors", "subsets"}
+_STRUCTURE = {
+    *("name", "role", "unit", "outcome", "status", "kind", "digest", "returned", "answer"),
+    *("version", "code", "severity", "model", "tensors", "subsets"),
+}
 _FIRST_TRIAL_FIELDS = (
     *("name", "role", "unit", "server", "facts", "cost", "seconds"),
     *("is_race", "expected", "doubt", "failure", "not_run"),
@@ -49,15 +56,17 @@ def new_folder(name: str) -> Path:
 class RunWriter:
     """Writes one run to a new folder, as often as it changes. The folder opens at every moment."""
 
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    def __init__(self, run: Record, has_our_configs: bool = False) -> None:
+        """Only the configs of our own cases are stored with their parameters and comments."""
+        self._run, self._has_our_configs = run, has_our_configs
         self._folder = new_folder(run.case)
         self._histories: dict[Trial, dict[str, Any]] = {}
         self._written: set[str] = set()
 
-    def save(self) -> Path:
+    def save(self, is_whole: bool = True) -> Path:
+        """Until it is saved as whole, whoever opens it is told that it was cut short."""
         try:
-            self._save()
+            self._save(is_whole)
         except OSError as error:
             raise CasebookError(
                 f"{error.strerror}: cannot store the run in {self._folder.parent}. "
@@ -66,17 +75,24 @@ class RunWriter:
         self._run.folder = self._folder
         return self._folder
 
-    def _save(self) -> None:
+    def _save(self, is_whole: bool) -> None:
         run = self._run
-        keep(run.subject, *(Path(name).stem for name in run.files if name.startswith("configs/")))
-        for name, text in run.files.items():  # first, since a history or a log may quote one
-            if name.startswith("configs/"):
-                hide_config_secrets(text)
+        questions = [*run.questions, *([] if is_whole else [_CUT_SHORT])]
+        models = [Path(name).stem for name in run.files if name.startswith("configs/")]
+        keep(run.subject, *models)
+        configs = {  # first, since a history or a log may quote one
+            name: text if self._has_our_configs else shareable_config(text, models)
+            for name, text in run.files.items()
+            if name.startswith("configs/")
+        }
         self._histories = {
             trial: self._histories.get(trial) or self._put_history(trial) for trial in run.trials
         }
         files = {
-            name: self._put(name, _scrubbed_file(name, text).encode(errors="replace"))
+            name: self._put(
+                name,
+                (configs[name] if name in configs else _scrubbed_file(name, text)).encode(errors="replace"),
+            )
             for name, text in run.files.items()
         }
         trials = [
@@ -86,13 +102,16 @@ class RunWriter:
         manifest = {
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
+            "kind": run.kind,
             "case": run.case,
-            "verdict": run.verdict,
+            "verdict": dataclasses.replace(run, questions=questions).verdict,
             "provenance": run.provenance,
             "timings": run.timings,
             "subject": run.subject,
             "findings": _scrubbed(run.findings),
             "notes": _scrubbed(run.notes),
+            "questions": _scrubbed([dataclasses.asdict(each) for each in questions]),
+            **({"counters": run.counters} if isinstance(run, Examination) else {}),
             "trials": trials,
             "files": files,
         }
@@ -132,7 +151,7 @@ class RunWriter:
         }
 
 
-def read_run(folder: str | Path) -> Run:
+def read_run(folder: str | Path) -> Record:
     """Open a stored run. It needs no server, and runs no code from the folder."""
     root = Path(folder).expanduser().absolute()
     root = root.parent if root.name == MANIFEST else root
@@ -147,11 +166,21 @@ def read_run(folder: str | Path) -> Run:
                 f"{folder} is in run format {manifest['format_version']}, and this release reads up to "
                 f"{FORMAT_VERSION}. Upgrade triton-casebook to open it."
             )
-        trials = [_trial(root, each) for each in manifest["trials"]]
         files = {name: _get(root, entry).decode() for name, entry in manifest["files"].items()}
-        added = {key: manifest[key] for key in ("subject", "findings", "notes") if key in manifest}
-        run = Run(manifest["case"], manifest["provenance"], trials, files, manifest["timings"], root, **added)
-        describe(run.provenance), run.table()  # a field of the wrong type should fail here, not on display
+        if manifest["format_version"] == 1:
+            manifest = from_version_1(manifest, files)
+        fields = {
+            key: manifest[key] for key in ("case", "provenance", "timings", "subject", "findings", "notes")
+        }
+        fields |= {
+            "files": files,
+            "folder": root,
+            "trials": [_trial(root, each) for each in manifest["trials"]],
+        }
+        fields["questions"] = [Question(**each) for each in manifest["questions"]]
+        is_probe = manifest["kind"] == Examination.kind
+        run = Examination(**fields, counters=dict(manifest["counters"])) if is_probe else Run(**fields)
+        describe(run.provenance), run.card()  # a field of the wrong type should fail here, not on display
     except _DAMAGE as error:
         cause = f"{error} is missing from {MANIFEST}" if isinstance(error, KeyError) else error
         raise CasebookError(f"The run in {folder} is damaged: {cause}. Get a complete copy of it.") from None
@@ -218,9 +247,7 @@ def _scrubbed(value: Any) -> Any:
 
 
 def _scrubbed_file(name: str, text: str) -> str:
-    """A config or JSON must still parse, so only its strings and comments count as free text."""
-    if name.endswith(".pbtxt"):
-        return _FREE_TEXT_OF_A_CONFIG.sub(lambda found: scrub(found[0]), text)
+    """JSON must still parse, so only its strings count as free text."""
     if name.endswith(".json"):
         with contextlib.suppress(ValueError):
             return json.dumps(_scrubbed(json.loads(text)), indent=1)

@@ -7,27 +7,25 @@ import pandas as pd
 
 from triton_casebook.errors import CasebookError
 from triton_casebook.view.cards import Card, ShownAsCard, Table
-from triton_casebook.view.conclusion import Conclusion, Tone
+from triton_casebook.view.conclusion import Conclusion, Question, conclude
 
 NO_DEVICE = "no device"  # of a server that did not start
 ROLES = ("control", "fault", "fix")
 OK, FAULT, ERROR, UNFINISHED = OUTCOMES = ("ok", "fault", "error", "unfinished")
-TONES: dict[str, Tone] = {
-    "fault seen": "fault",
-    "no fault seen": "good",
-    "inconclusive": "unsure",
-    "not run": "plain",
-}
+WRONG_ANSWER = "wrong-answer"
+"""The ``kind`` of a fault that no trial set out to show: a response with other values than the right ones."""
+_ROLE_WORDS = {"control": "A control", "fault": "The set-up under test", "fix": "With a fix"}
+_NOT_SHOWN = ["digest", "expected", "got", "returned", "kind", "status"]
 _ROWS_SHOWN, _CELL_CHARACTERS = 10, 200
 
 
 @dataclass
 class Evidence:
-    """What a workload returns.
+    """What a workload recorded, and then what a checker made of it.
 
-    ``history`` has a row for each request or response, with at least ``outcome`` and ``detail``. The
-    outcome is ``fault`` only for the fault's own signature; any other failure is ``error``.
-    ``facts`` are further JSON values. ``doubt`` says why seeing no fault would prove nothing.
+    ``history`` has a row for each request or response, with at least ``outcome`` and ``detail``, and
+    ``facts`` are further JSON values. Only a checker makes an outcome ``fault``, or sets ``doubt``, which
+    says why seeing no fault would prove nothing.
     """
 
     history: pd.DataFrame
@@ -59,7 +57,7 @@ class Trial(ShownAsCard):
     seconds: float = 0.0
     is_race: bool = False
     expected: bool | None = None
-    """Whether this server's version should show the fault, where that is known."""
+    """Whether this release should show the fault. ``None`` for the reader's own model."""
     doubt: str | None = None
     failure: str | None = None
     """What broke outside the history: a dead server, an interrupt."""
@@ -92,6 +90,18 @@ class Trial(ShownAsCard):
     def faults(self) -> int:
         return len(self._details(FAULT))
 
+    def of_kind(self, kind: str) -> pd.DataFrame:
+        """The rows with a fault of this kind."""
+        return self.history[self.history["kind"] == kind] if "kind" in self.history else self.history[:0]
+
+    def has_fault(self, kind: str) -> bool:
+        return not self.of_kind(kind).empty
+
+    @property
+    def wrong_answers(self) -> int:
+        """The faults that are not the one which the trial set out to show."""
+        return len(self.of_kind(WRONG_ANSWER))
+
     @property
     def rate(self) -> float:
         return self.faults / self.total if self.total else 0.0
@@ -106,20 +116,22 @@ class Trial(ShownAsCard):
         """What went wrong other than the fault."""
         if self.failure or not self.ran:
             return self.failure
-        if len(errors := self._details(ERROR)):
-            return f"{len(errors):,} of {self._counted} failed for another reason: {errors.iloc[0]}"
+        if len(errors := self.history[self.history["outcome"] == ERROR]):
+            status, detail = errors.iloc[0].get("status", "FAILED"), errors["detail"].iloc[0]
+            said = detail if status in ("FAILED", detail) else f"{status}: {detail}"
+            return f"{len(errors):,} of {self._counted} failed for another reason: {said}"
         if len(unfinished := self._details(UNFINISHED)):
             return f"{len(unfinished):,} of {self._counted} never finished"
         return None if self.total else "the history is empty"
 
     @property
     def status(self) -> str:
-        """``fault seen``, ``no fault seen``, ``inconclusive`` or ``not run``."""
+        """``fault seen``, else ``inconclusive``, else ``no fault seen``; or ``not run``."""
         if not self.ran:
             return "not run"
-        if self.problem or (self.doubt and not self.faults):
-            return "inconclusive"
-        return "fault seen" if self.faults else "no fault seen"
+        if self.faults:
+            return "fault seen"
+        return "inconclusive" if self.problem or self.doubt else "no fault seen"
 
     @property
     def finding(self) -> str:
@@ -127,14 +139,24 @@ class Trial(ShownAsCard):
         if self.status in ("not run", "inconclusive"):
             return f"{self.status}: {self.not_run or self.problem or self.doubt}"
         if self.faults:
-            return f"fault in {self.faults:,} of {self._counted} ({percent(self.rate)})"
+            what = "a wrong answer" if self.wrong_answers == self.faults else "fault"
+            also = f"; also, {self.problem}" if self.problem else ""
+            return f"{what} in {self.faults:,} of {self._counted} ({percent(self.rate)}){also}"
         bound = f" (rate below {percent(upper_bound(self.total))}, 95% confidence)" if self.is_race else ""
         return f"no fault in {self._counted}{bound}"
 
     @property
+    def question(self) -> Question:
+        says = f"{self.name}: {self.finding}"
+        if self.faults:
+            return Question(self.name, "fault", says, bool(self.expected) and not self.wrong_answers)
+        if self.problem:
+            return Question(self.name, "failed", says)
+        return Question(self.name, "clear" if self.ran and not self.doubt else "not-seen", says)
+
+    @property
     def conclusion(self) -> Conclusion:
-        decided = self.status.endswith("seen")
-        return Conclusion(TONES[self.status], f"{self.name}: {self.finding}", 0 if decided else 2)
+        return conclude("", [self.question] if self.ran else [], self.question.says)
 
     def shows_fault(self) -> bool:
         """Whether the fault was seen. A trial that decided nothing raises: it proves neither."""
@@ -150,9 +172,9 @@ class Trial(ShownAsCard):
     def verify(self) -> "Trial":
         """Assert what the case claims of this trial on this server, and return it for display.
 
-        A broken trial fails. One that did not run, or whose evidence is in doubt, claims nothing.
+        One that broke before it showed the fault fails. One that did not run, or is in doubt, claims nothing.
         """
-        if self.problem:
+        if self.wrong_answers or (self.problem and not self.faults):
             raise AssertionError(f"{self.name}: {self.finding}")
         if self.status.endswith("seen") and self.expected not in (None, bool(self.faults)):
             should = "should show the fault" if self.expected else "should show no fault"
@@ -165,22 +187,28 @@ class Trial(ShownAsCard):
             **{key: getattr(self, key) for key in ("name", "role", "total", "faults", "example", "status")},
             **{key: getattr(self, key) for key in ("finding", "unit", "server", "facts", "cost", "seconds")},
             "rate_upper_bound": upper_bound(self.total) if clean_race else None,
+            "expected": self.expected,
             "notes": self.notes,
             "conclusion": self.conclusion.to_json(),
         }
 
     def card(self) -> Card:
-        lines = [f"{self.role} trial on {self.server_label}, {self.seconds:.1f} s"] if self.server else []
+        lines = (
+            [f"{_ROLE_WORDS[self.role]}, on {self.server_label}, {self.seconds:.1f} s"] if self.server else []
+        )
         lines += self.notes
         lines += [f"First fault: {self.example}"] if self.example else []
         if self.role == "fault" and self.expected is False and self.status == "no fault seen":
             lines.append("That is the right result: this release does not have the fault.")
+        if self.role == "fix" and self.expected and self.faults:
+            lines.append("That is as known: on this release, this fix is no cure.")
         offending = pd.concat(
             [self.history[self.history["outcome"] == each] for each in (UNFINISHED, ERROR, FAULT)]
         )
         details = []
         if len(offending):
-            shown = offending.head(_ROWS_SHOWN)
+            shown = offending.head(_ROWS_SHOWN).drop(columns=_NOT_SHOWN, errors="ignore")
+            shown = shown.dropna(axis="columns", how="all")
             if (shown["detail"] == self.example).all():  # it stands above already
                 shown = shown.drop(columns="detail")
             cut = f": the first {len(shown)} of {len(offending):,}" if len(offending) > len(shown) else ""

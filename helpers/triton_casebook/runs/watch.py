@@ -1,7 +1,7 @@
 """Progress of a running workload, and its history so far."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -25,18 +25,8 @@ def listening(label: str, keep: Keep) -> Iterator[None]:
 
 
 @contextmanager
-def following(earlier: Sequence[pd.DataFrame]) -> Iterator[None]:
-    """For a workload of several loads: keep the ``earlier`` histories in front of the one under way."""
-    label, keep = _listener.get() or ("Working", lambda history: None)
-    with listening(label, lambda history: keep(pd.concat([*earlier, history], ignore_index=True))):
-        yield
-
-
-@contextmanager
-def watched(
-    total: int, so_far: Callable[[], pd.DataFrame], unit: str = "requests"
-) -> Iterator[Callable[[int], None]]:
-    """For workloads. Call the yielded function with the count done, from the thread that waits."""
+def watched(total: int, so_far: Callable[[], pd.DataFrame]) -> Iterator[Callable[[int], None]]:
+    """For the recorders. Call the yielded function with the count done, from the thread that waits."""
     label, keep = _listener.get() or ("Working", None)
     due = time.monotonic() + _CHECKPOINT_SECONDS
 
@@ -47,7 +37,7 @@ def watched(
             keep(so_far())
             due = time.monotonic() + _CHECKPOINT_SECONDS
 
-    with ProgressBar(label, unit) as bar:
+    with ProgressBar(label, "requests") as bar:
         try:
             yield advance
         except BaseException:

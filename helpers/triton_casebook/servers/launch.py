@@ -20,9 +20,7 @@ from triton_casebook.servers.process import Process, free_ports
 from triton_casebook.servers.stubs import mapped_files, stubs_of
 from triton_casebook.servers.triton import Triton
 from triton_casebook.servers.workspace import Workspace
-from triton_casebook.versions import NEWEST_WHEEL
 
-NEWEST = NEWEST_WHEEL.short
 START_SECONDS = 120
 _BIND_SECONDS, _PORT_TRIES = 3, 4
 _PORT_TAKEN = (

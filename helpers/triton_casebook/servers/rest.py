@@ -18,6 +18,7 @@ from triton_casebook.servers.endpoint import Endpoint
 LARGEST_ANSWER = 64 * 2**20
 """Of a config, statistics or metrics, in bytes."""
 
+_MOST_CONNECTIONS = 1024
 _CODES = {
     400: grpc.StatusCode.INVALID_ARGUMENT,
     401: grpc.StatusCode.UNAUTHENTICATED,
@@ -47,9 +48,9 @@ class HttpError(grpc.RpcError):
 class Connections:
     """Connections to one HTTP port. Nothing is retried, and no redirect is followed."""
 
-    def __init__(self, endpoint: Endpoint, at_once: int = 1) -> None:
+    def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
-        options: dict[str, Any] = {"maxsize": at_once, "retries": False}
+        options: dict[str, Any] = {"maxsize": _MOST_CONNECTIONS, "retries": False}
         if endpoint.tls:
             options["ca_certs"] = endpoint.ca_cert
             options |= {"cert_file": endpoint.client_cert, "key_file": endpoint.client_key}
@@ -171,6 +172,9 @@ class RestStub:
 
     def ServerLive(self, request: Any, timeout: float, metadata: Any) -> Any:
         return messages.ServerLiveResponse(live=self._is_well("/v2/health/live", timeout))
+
+    def ServerReady(self, request: Any, timeout: float, metadata: Any) -> Any:
+        return messages.ServerReadyResponse(ready=self._is_well("/v2/health/ready", timeout))
 
     def ModelReady(self, request: Any, timeout: float, metadata: Any) -> Any:
         path = f"{model_path(request.name, request.version)}/ready"

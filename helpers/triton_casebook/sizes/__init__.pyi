@@ -7,6 +7,7 @@ from .charts import draw_concurrency as draw_concurrency
 from .charts import draw_searches as draw_searches
 from .hops import draw_torchserve_hops as draw_torchserve_hops
 from .hops import draw_triton_hops as draw_triton_hops
+from .images import judge_images as judge_images
 from .images import sample_jpeg as sample_jpeg
 from .images import send_images as send_images
 from .masks import find_limit as find_limit

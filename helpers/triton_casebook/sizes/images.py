@@ -1,12 +1,12 @@
 """Workloads for the image model: a generated JPEG, sent by the Python client or by ``perf_client``."""
 
 import base64
+import dataclasses
 import functools
 import io
-import re
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -15,15 +15,16 @@ from PIL import Image, ImageDraw
 
 from triton_casebook.configs.wire import GRPC_DEFAULT_LIMIT, TensorSpec, largest_batch
 from triton_casebook.errors import CasebookError, NotRunnable
-from triton_casebook.load import drive, infer_request, read_outputs
+from triton_casebook.load import Calls, infer_request, read_outputs
 from triton_casebook.runs import Evidence
-from triton_casebook.runs.trial import ERROR, FAULT, OK
+from triton_casebook.runs.checkers import with_doubt, with_faults
+from triton_casebook.runs.trial import ERROR, OK, WRONG_ANSWER
 from triton_casebook.servers import Triton
 from triton_casebook.servers.endpoint import ChannelOptions
 from triton_casebook.servers.perf import fetch_perf, run_perf
 
-_HOP_FAILED = "GRPC Execute Failed"
-_HOP_REFUSAL = re.compile(_HOP_FAILED + r".*Received message larger than max \((\d+) vs\. \d+\)")
+# The hop can fail in other ways, such as a deadline. Only its size refusal is the fault.
+_HOP_REFUSAL = r"GRPC Execute Failed.*Received message larger than max \((\d+) vs\. \d+\)"
 _TOLERANCE = 0.02  # of a range of 2; JPEG libraries round differently
 _WINDOWS_MS = (200, 1500)  # the second is for a machine too busy to answer within the first
 
@@ -48,8 +49,8 @@ def send_images(
 ) -> Evidence:
     """Keep ``concurrency`` one-image requests in flight, ``rounds`` times over; a list is a sweep.
 
-    ``refused_bytes`` in the history is the size in the error. ``facts["batches"]`` has a row of concurrency,
-    batch size and count for the batches that Triton's statistics say it formed.
+    ``facts["batches"]`` has a row of concurrency, batch size and count for the batches that Triton's
+    statistics say it formed.
     """
     levels = [concurrency] if isinstance(concurrency, int) else list(concurrency)
     if not levels:
@@ -57,30 +58,18 @@ def send_images(
     config = server.config(model)
     output = _output(config)
     request = infer_request(server.model(model), {"input": np.array([[sample_jpeg()]], object)})
-    check = functools.partial(_wrong_tensor, _expected_tensor(output))
-    histories, batches = [], []
-    for level in levels:
-        before = _batch_counts(server, model)
-        history = drive(
-            server,
-            request,
-            total=level * rounds,
-            concurrency=level,
-            signature=_HOP_FAILED,
-            check=check,
-            options=options,
-        )
-        histories.append(_judged(history).assign(concurrency=level))
-        if not histories[-1]["outcome"].isin([OK, FAULT]).all():
-            break
-        formed = _batches_since(before, server, model, len(history))
-        batches += [[level, size, count] for size, count in sorted(formed.items())]
+    read = functools.partial(_distance_from, _expected_tensor(output))
+    batches = []
+    with Calls(server, rounds * sum(levels), read=read, options=options) as calls:
+        for level in levels:
+            before = _batch_counts(server, model)
+            if not calls.drive(request, level * rounds, level, past=_HOP_REFUSAL, concurrency=level):
+                break
+            formed = _batches_since(before, server, model, level * rounds)
+            batches += [[level, size, count] for size, count in sorted(formed.items())]
     facts = {"output": vars(output), "request_bytes": request.ByteSize(), "hop_limit": _hop_limit(config)}
-    return Evidence(
-        pd.concat(histories, ignore_index=True),
-        facts={**facts, "batches": batches},
-        doubt=_doubt(config, max(levels), (size for _, size, _ in batches)),
-    )
+    facts |= _batch_facts(config, max(levels), [size for _, size, _ in batches])
+    return Evidence(calls.history(), facts={**facts, "batches": batches})
 
 
 def run_perf_client(
@@ -100,33 +89,40 @@ def run_perf_client(
         result = run_perf(server, model, args, tool="perf_client", protocol=protocol, input_data=data)
         if result.errors or result.status == 0:
             break
-    rows = [(FAULT, error) for error in result.errors]
+    rows = [(ERROR, error) for error in result.errors]
     if rows or result.status == 0:
         rows += [(OK, "")] * ((result.concurrency or 0) - len(rows))
     else:
         rows = [(ERROR, f"perf_client ended with status {result.status}: {result.output[-300:].strip()}")]
-    history = _judged(pd.DataFrame(rows, columns=["outcome", "detail"]))
-    doubt = _doubt(server.config(model), result.concurrency or 0, _batch_counts(server, model) - before)
-    return Evidence(history, "threads", {**vars(result), "concurrency": result.concurrency}, doubt)
+    formed = list(_batch_counts(server, model) - before)
+    facts = {**vars(result), "concurrency": result.concurrency}
+    facts |= _batch_facts(server.config(model), result.concurrency or 0, formed)
+    return Evidence(pd.DataFrame(rows, columns=["outcome", "detail"]), "threads", facts)
+
+
+def judge_images(evidence: Evidence, log: str) -> Evidence:
+    """The fault is the hop's refusal. ``refused_bytes`` is the size in that error."""
+    history, facts = evidence.history, evidence.facts
+    refused = history["detail"].astype(str).str.extract(_HOP_REFUSAL)[0].fillna("0").astype(int)
+    evidence = dataclasses.replace(evidence, history=history.assign(refused_bytes=refused))
+    evidence = with_faults(evidence, refused > 0, "too-large")
+    if "distance" in history:
+        wrong = (history["outcome"] == OK) & ~(history["distance"] < _TOLERANCE)
+        evidence = with_faults(evidence, wrong, WRONG_ANSWER, "the response is not the image's tensor")
+    if facts["largest_batch"] < facts["telling_batch"]:
+        return with_doubt(evidence, f"Triton never formed a batch of {facts['telling_batch']}")
+    return evidence
 
 
 def _output(config: Any) -> TensorSpec:
     return TensorSpec(config.output[0].name, "FP32", list(config.output[0].dims))
 
 
-def _doubt(config: Any, concurrency: int, formed: Iterable[int]) -> str | None:
+def _batch_facts(config: Any, concurrency: int, formed: list[int]) -> dict[str, int]:
     """A clean run proves nothing unless a batch passed 4 MiB, or was as large as load and config allow."""
-    telling = min(
-        concurrency, config.max_batch_size, largest_batch("backend-response", [_output(config)]) + 1
-    )
-    return f"Triton never formed a batch of {telling}" if max(formed, default=0) < telling else None
-
-
-def _judged(history: pd.DataFrame) -> pd.DataFrame:
-    """The hop can fail in other ways, such as a deadline. Only its size refusal is the fault."""
-    refused = history["detail"].astype(str).str.extract(_HOP_REFUSAL)[0].fillna("0").astype(int)
-    is_other = (history["outcome"] == FAULT) & (refused == 0)
-    return history.assign(outcome=history["outcome"].mask(is_other, ERROR), refused_bytes=refused)
+    too_large = largest_batch("backend-response", [_output(config)]) + 1
+    telling = min(concurrency, config.max_batch_size, too_large)
+    return {"telling_batch": telling, "largest_batch": max(formed, default=0)}
 
 
 def _hop_limit(config: Any) -> int | None:
@@ -143,10 +139,9 @@ def _expected_tensor(output: TensorSpec) -> np.ndarray:
     return np.ascontiguousarray(pixels.transpose(2, 0, 1)[None] / 127.5 - 1)
 
 
-def _wrong_tensor(expected: np.ndarray, _number: int, response: bytes) -> str | None:
+def _distance_from(expected: np.ndarray, response: Any) -> dict[str, float]:
     found = read_outputs(response)["output"]
-    is_right = found.shape == expected.shape and np.abs(found - expected).mean() < _TOLERANCE
-    return None if is_right else "the response is not the image's tensor"
+    return {"distance": float(np.abs(found - expected).mean()) if found.shape == expected.shape else np.inf}
 
 
 def _batch_counts(server: Triton, model: str) -> Counter[int]:

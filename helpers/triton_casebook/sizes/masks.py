@@ -5,14 +5,14 @@ import time
 from typing import Any, Literal
 
 import grpc
-import pandas as pd
 
 from triton_casebook.configs.wire import GRPC_DEFAULT_LIMIT, PROTOBUF_LIMIT, field_bytes
 from triton_casebook.errors import CasebookError
-from triton_casebook.privacy import scrub
+from triton_casebook.load import Calls
+from triton_casebook.load.unary import Call
 from triton_casebook.runs import Evidence
-from triton_casebook.runs.trial import ERROR, FAULT, OK, UNFINISHED
-from triton_casebook.runs.watch import watched
+from triton_casebook.runs.checkers import matching, with_faults
+from triton_casebook.runs.trial import ERROR, OK, WRONG_ANSWER
 from triton_casebook.servers.endpoint import ChannelOptions
 from triton_casebook.servers.torchserve import TorchServe
 from triton_casebook.sizes.messages import PredictionResponse, PredictionsRequest
@@ -21,7 +21,7 @@ from triton_casebook.sizes.search import LimitSearch, largest_passing
 Limit = Literal["client receive", "server request", "server response"]
 _METHOD = "/org.pytorch.serve.grpc.inference.InferenceAPIsService/Predictions"
 _RECEIVE_LIMIT = "grpc.max_receive_message_length"
-_SIGNATURE = re.compile(r"RESOURCE_EXHAUSTED: .*Received message larger than max")
+_SIGNATURE = "Received message larger than max"
 _LOGGED_REFUSAL = re.compile(r"gRPC message exceeds maximum size \d+: \d+|Message size exceed limit: \d+")
 _CALL_SECONDS = 90  # a call may have to wait while a new worker imports PyTorch
 _MEGABYTE = 1_000_000
@@ -38,20 +38,10 @@ def request_masks(
     server: TorchServe, pixels: int, client_limit: int | None = None, total: int = 5
 ) -> Evidence:
     """Ask ``total`` times, in turn, for a mask. With no ``client_limit`` the channel keeps gRPC's default."""
-    rows: list[tuple[int, float, float, str, str]] = []
-
-    def history() -> pd.DataFrame:
-        return pd.DataFrame(rows, columns=["request", "sent_s", "done_s", "outcome", "detail"])
-
-    began = time.monotonic()
     options = [] if client_limit is None else [(_RECEIVE_LIMIT, client_limit)]
-    with watched(total, history) as advance:
-        for number in range(total):
-            sent = time.monotonic() - began
-            outcome, detail = _attempt(server, options, pixels)
-            rows.append((number, round(sent, 6), round(time.monotonic() - began, 6), outcome, detail))
-            advance(number + 1)
-            if outcome not in (OK, FAULT):
+    with Calls(server, total) as calls:
+        for _ in range(total):
+            if not _attempt(calls, server, options, pixels).lets_go_on(_SIGNATURE):
                 break
     logged = dict(re.findall(r"^Maximum (Request|Response) Size: (\d+)", server.log(), re.MULTILINE))
     facts = {
@@ -61,7 +51,16 @@ def request_masks(
         "request_limit": int(logged["Request"]),
         "response_limit": int(logged["Response"]),
     }
-    return Evidence(history(), facts=facts)
+    return Evidence(calls.history(), facts=facts)
+
+
+def judge_masks(evidence: Evidence, log: str) -> Evidence:
+    """The fault is a response that the client refuses."""
+    history = evidence.history
+    wrong = (history["outcome"] == OK) & (history.get("received") != evidence.facts["prediction_bytes"])
+    evidence = with_faults(evidence, wrong, WRONG_ANSWER, "the mask has another size than was asked for")
+    as_printed = history["status"] + ": " + history["detail"]
+    return with_faults(evidence, matching(history, _SIGNATURE), "too-large", as_printed)
 
 
 def find_limit(server: TorchServe, limit: Limit) -> LimitSearch:
@@ -81,11 +80,16 @@ def find_limit(server: TorchServe, limit: Limit) -> LimitSearch:
     options = [] if limit == "client receive" else [(_RECEIVE_LIMIT, PROTOBUF_LIMIT)]
 
     def send(n_bytes: int) -> None:
-        outcome, detail = _attempt(server, options, *sizes_for[limit](n_bytes))
-        if outcome != OK:
-            raise CasebookError(detail)
+        logged_before = len(server.log())
+        call = _attempt(calls, server, options, *sizes_for[limit](n_bytes))
+        if call.outcome != OK:
+            text = f"{call.status}: {call.detail.splitlines()[0]}"
+            is_the_servers = call.outcome == ERROR and _SIGNATURE not in text
+            logged = _logged_refusal(server, logged_before) if is_the_servers else None
+            raise CasebookError(f"{text}\nServer log: {logged}" if logged else text)
 
-    return largest_passing(send, _SEARCHED[-1], low=_SEARCHED[0], guesses=guesses)
+    with Calls(server, 0, is_aside=True) as calls:
+        return largest_passing(send, _SEARCHED[-1], low=_SEARCHED[0], guesses=guesses)
 
 
 def _request(pixels: int, padding: int) -> Any:
@@ -94,24 +98,18 @@ def _request(pixels: int, padding: int) -> Any:
     return PredictionsRequest(model_name="mask", input=entries)
 
 
-def _attempt(server: TorchServe, options: ChannelOptions, pixels: int, padding: int = 0) -> tuple[str, str]:
-    """One call's outcome and detail. The server's own refusals name a size only in its log: it is added.
+def _attempt(
+    calls: Calls, server: TorchServe, options: ChannelOptions, pixels: int, padding: int = 0
+) -> Call:
+    """Each call has a connection of its own. When a client refuses a response that is still being written,
+    TorchServe now and then drops the whole connection, which would fail the next call on it."""
+    with server.channel(options) as channel:
+        return calls.make(lambda: {"received": len(predict_mask(channel, pixels, padding))}, _CALL_SECONDS)
 
-    Each call has a connection of its own. When a client refuses a response that is still being written,
-    TorchServe now and then drops the whole connection, which would fail the next call on it.
-    """
-    start = len(server.log())
-    try:
-        with server.channel(options) as channel:
-            received = len(predict_mask(channel, pixels, padding))
-    except grpc.RpcError as error:
-        text = scrub(f"{error.code().name}: {(error.details() or '').strip()}".splitlines()[0])
-        if _SIGNATURE.match(text):
-            return FAULT, text
-        if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
-            return UNFINISHED, text
-        deadline = time.monotonic() + 5
-        while not (logged := _LOGGED_REFUSAL.search(server.log(), start)) and time.monotonic() < deadline:
-            time.sleep(0.005)
-        return ERROR, f"{text}\nServer log: {logged[0]}" if logged else text
-    return (OK, "") if received == pixels else (ERROR, f"asked for {pixels} bytes and got {received}")
+
+def _logged_refusal(server: TorchServe, start: int) -> str | None:
+    """The server's own refusals name a size only in its log."""
+    deadline = time.monotonic() + 5
+    while not (logged := _LOGGED_REFUSAL.search(server.log(), start)) and time.monotonic() < deadline:
+        time.sleep(0.005)
+    return logged[0] if logged else None

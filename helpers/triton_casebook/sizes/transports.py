@@ -1,6 +1,7 @@
 """One tensor to the model ``double`` and back: in the message, or through shared memory."""
 
 import contextlib
+import functools
 import secrets
 import shutil
 import time
@@ -12,12 +13,12 @@ import pandas as pd
 import tritonclient.grpc as grpcclient
 
 from triton_casebook.errors import NotRunnable
-from triton_casebook.privacy import scrub
+from triton_casebook.load import Calls, digest_of
 from triton_casebook.runs import Evidence
-from triton_casebook.runs.trial import ERROR, FAULT, OK
-from triton_casebook.runs.watch import watched
+from triton_casebook.runs.checkers import right_values, with_faults
+from triton_casebook.runs.trial import ERROR, OK
 from triton_casebook.servers import Triton
-from triton_casebook.servers.endpoint import ChannelOptions
+from triton_casebook.servers.endpoint import DEADLINE, ChannelOptions
 from triton_casebook.servers.guard import SHM
 from triton_casebook.sizes.search import is_size_refusal
 from triton_casebook.versions import RELEASE_CHANGES
@@ -28,7 +29,6 @@ _FLAG = RELEASE_CHANGES["client-shm-flag"]
 NEEDS_FLAG = f"From {_FLAG.first_in.short} on (read from source): {_FLAG.title}."
 _SHM_A_BYTE = 6  # two regions of ours, and the Python backend's own copies
 _UNREGISTER_TRIES = 200
-_COLUMNS = ["payload_bytes", "call_s", "total_s", "outcome", "detail"]
 
 # Takes the input, and returns the output and the seconds spent in the infer call alone.
 RoundTrip = Callable[[np.ndarray], tuple[np.ndarray, float]]
@@ -54,32 +54,32 @@ def past_the_limit(server: Triton, transport: str, size: int = 5 * 2**20, total:
     return Evidence(_send(server, transport, [size] * total, options=[]))
 
 
+def judge_transport(evidence: Evidence, log: str) -> Evidence:
+    """The fault is a message that is refused for its size."""
+    history = evidence.history
+    too_large = (history["outcome"] == ERROR) & history["detail"].map(is_size_refusal).astype(bool)
+    return right_values(with_faults(evidence, too_large, "too-large"), log)
+
+
 def _send(server: Triton, transport: str, sizes: list[int], options: ChannelOptions | None) -> pd.DataFrame:
-    rows: list[tuple[int, float, float, str, str]] = []
     source = np.arange(max(sizes) // 4, dtype=np.float32)[np.newaxis]
-
-    def history() -> pd.DataFrame:
-        return pd.DataFrame(rows, columns=_COLUMNS)
-
-    with watched(len(sizes), history) as advance, contextlib.ExitStack() as stack:
-        for size in sizes:
-            if not rows or rows[-1][0] != size:  # reading a CUDA region copies all of it, so it must fit
+    with Calls(server, len(sizes)) as calls, contextlib.ExitStack() as stack:
+        for number, size in enumerate(sizes):
+            if not number or sizes[number - 1] != size:  # reading a CUDA region copies all of it
                 stack.close()
                 round_trip = stack.enter_context(_open(server, transport, size, options))
-            x = source[:, : size // 4] + len(rows)  # new values each time, so that a stale answer is wrong
-            began = time.perf_counter()
-            try:
-                y, call = round_trip(x)
-                total = time.perf_counter() - began
-                outcome, detail = (OK, "") if np.array_equal(y, 2 * x) else (ERROR, "wrong values")
-            except (grpcclient.InferenceServerException, OSError) as error:
-                call = total = np.nan
-                outcome, detail = FAULT if is_size_refusal(str(error)) else ERROR, scrub(str(error))
-            rows.append((size, call, total, outcome, detail))
-            if outcome == ERROR:
+            x = source[:, : size // 4] + number  # new values each time, so that a stale answer is wrong
+            timed = functools.partial(_timed, round_trip, x)
+            call = calls.make(timed, DEADLINE, payload_bytes=size, expected=digest_of({"Y": 2 * x}))
+            if call.outcome != OK and not is_size_refusal(call.detail):
                 break
-            advance(len(rows))
-    return history()
+    return calls.history()
+
+
+def _timed(round_trip: RoundTrip, x: np.ndarray) -> dict[str, Any]:
+    began = time.perf_counter()
+    y, call = round_trip(x)
+    return {"call_s": call, "total_s": time.perf_counter() - began, "digest": digest_of({"Y": y})}
 
 
 @contextlib.contextmanager

@@ -9,7 +9,7 @@ from triton_casebook.ensembles.race.pictures import (
 )
 from triton_casebook.ensembles.race.scheduler import Scheduler
 from triton_casebook.ensembles.race.stepper import stepper
-from triton_casebook.ensembles.race.workload import plain_load, widened_load
+from triton_casebook.ensembles.race.workload import judge_race, plain_load, widened_load
 
 __all__ = [
     "Scheduler",
@@ -18,6 +18,7 @@ __all__ = [
     "draw_interleavings",
     "draw_rates",
     "draw_state",
+    "judge_race",
     "plain_load",
     "stepper",
     "widened_load",

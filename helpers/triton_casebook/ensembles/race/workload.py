@@ -1,4 +1,4 @@
-"""Loads on the reported ensemble and its variants. Every good response has its values checked."""
+"""Loads on the reported ensemble and its variants. A row has the scores that came back."""
 
 import contextlib
 import time
@@ -6,15 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from triton_casebook.configs.flow import DEADLOCK_ERROR
 from triton_casebook.errors import CasebookError
-from triton_casebook.load import drive, infer_request, read_outputs
-from triton_casebook.load.cores import why_unsure
+from triton_casebook.load import Calls, infer_request, read_outputs
+from triton_casebook.load.cores import cores_fact
 from triton_casebook.runs import Evidence
-from triton_casebook.runs.trial import FAULT, OK
-from triton_casebook.runs.watch import following
+from triton_casebook.runs.checkers import could_have_raced, matching, with_faults
+from triton_casebook.runs.trial import OK, WRONG_ANSWER
 from triton_casebook.servers import Triton
 
 _EXPECTED = {"SCORES_A": 3, "SCORES_B": 30, "SCORES": 33}  # for the features 1 and 2
@@ -76,53 +75,30 @@ def _measure(
     steps = server.config(ensemble).ensemble_scheduling.step
     branch, join = steps[0].model_name, steps[_JOIN_STEP].model_name
     before = _runs(server, branch, join)
-    parts: list[pd.DataFrame] = []
-    for index, level in enumerate(list(levels) * rounds):
-        if index % len(levels) == 0 and any((part["outcome"] == FAULT).any() for part in parts):
-            break
-        with following(parts):
-            part = drive(
-                server,
-                request,
-                total=total,
-                concurrency=level,
-                seconds=20,
-                signature=DEADLOCK_ERROR,
-                check=_checker(),
-            )
-        parts.append(part.assign(in_flight=level))
-        if not part["outcome"].isin([OK, FAULT]).all():
-            return Evidence(_joined(parts))
-    history = _joined(parts)
+    with Calls(server, total * len(levels), read=_scores) as calls:
+        for index, level in enumerate(list(levels) * rounds):
+            if index and index % len(levels) == 0 and (calls.history()["outcome"] != OK).any():
+                break
+            if not calls.drive(request, total, level, seconds=20, past=DEADLOCK_ERROR, in_flight=level):
+                return Evidence(calls.history())
+    history = calls.history()
     branch_runs, join_runs = _settled(lambda: _runs(server, branch, join)) - before
     facts: dict[str, Any] = {"ensemble": ensemble, "tick_us": tick_us}
     facts |= {"branch_runs": int(branch_runs), "join_runs": int(join_runs)}
-    return Evidence(history, facts=facts, doubt=why_unsure(server, history))
+    return Evidence(history, facts=facts | cores_fact(server, history))
 
 
-def _joined(parts: list[pd.DataFrame]) -> pd.DataFrame:
-    elapsed = np.cumsum([0, *(part["done_s"].max() for part in parts[:-1])])
-    shifted = [
-        part.assign(sent_s=(part["sent_s"] + start).round(6), done_s=(part["done_s"] + start).round(6))
-        for part, start in zip(parts, elapsed, strict=True)
-    ]
-    history = pd.concat(shifted, ignore_index=True)
-    return history.assign(request=history.index)
+def _scores(response: Any) -> dict[str, float]:
+    return {name: values.item() for name, values in read_outputs(response).items() if name in _EXPECTED}
 
 
-def _checker() -> Callable[[int, bytes], str | None]:
-    verified: set[bytes] = set()  # the answers are all alike, and parsing each would slow the load
-
-    def check(_: int, response: bytes) -> str | None:
-        if response not in verified:
-            outputs = read_outputs(response)
-            scores = {name: outputs[name].item() for name in _EXPECTED if name in outputs}
-            if "SCORES" not in scores or any(_EXPECTED[name] != value for name, value in scores.items()):
-                return f"wrong scores {scores}"
-            verified.add(response)
-        return None
-
-    return check
+def judge_race(evidence: Evidence, log: str) -> Evidence:
+    """The fault is the deadlock. Every variant must return SCORES, and each score that it returns right."""
+    history = evidence.history
+    scores = history.reindex(columns=list(_EXPECTED))
+    is_wrong = scores["SCORES"].isna() | (scores.notna() & (scores != list(_EXPECTED.values()))).any(axis=1)
+    evidence = with_faults(evidence, (history["outcome"] == OK) & is_wrong, WRONG_ANSWER, "wrong scores")
+    return could_have_raced(with_faults(evidence, matching(history, DEADLOCK_ERROR), "deadlock"), log)
 
 
 def _runs(server: Triton, *models: str) -> np.ndarray:

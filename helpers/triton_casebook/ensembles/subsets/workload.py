@@ -1,4 +1,4 @@
-"""Ask an ensemble for subsets of its outputs. Every good response has its names and values checked."""
+"""Ask an ensemble for subsets of its outputs."""
 
 from collections.abc import Sequence
 
@@ -7,9 +7,12 @@ import numpy as np
 from triton_casebook.configs.findings import listed
 from triton_casebook.configs.flow import DEADLOCK_ERROR
 from triton_casebook.errors import CasebookError
-from triton_casebook.load import drive, infer_request, read_outputs
+from triton_casebook.load import Calls, digest_of, infer_request, read_outputs
 from triton_casebook.runs import Evidence
+from triton_casebook.runs.checkers import error_matching, in_turn, right_values
 from triton_casebook.servers import Triton
+
+judge_subsets = in_turn(error_matching(DEADLOCK_ERROR, "deadlock"), right_values)
 
 
 def request_subsets(
@@ -34,13 +37,10 @@ def request_subsets(
     whole = infer_request(server.model(reference or ensemble), inputs)
     expected = read_outputs(server.call("ModelInfer", **{f.name: value for f, value in whole.ListFields()}))
 
-    def check(number: int, response: bytes) -> str | None:
-        found, subset = read_outputs(response), subsets[number % len(subsets)]
-        if set(found) == set(subset) and all(np.array_equal(found[name], expected[name]) for name in subset):
-            return None
-        return f"asked for {listed(subset)}, but got {found}"
-
-    requests = [infer_request(server.model(ensemble), inputs, subset) for subset in subsets]
-    history = drive(server, requests, total=repeats * len(subsets), signature=DEADLOCK_ERROR, check=check)
-    history["outputs"] = [", ".join(subsets[number % len(subsets)]) for number in history["request"]]
-    return Evidence(history, facts={"ensemble": ensemble})
+    with Calls(server, repeats * len(subsets)) as calls:
+        for subset in [*subsets] * repeats:
+            request = infer_request(server.model(ensemble), inputs, subset)
+            right = digest_of({name: expected[name] for name in subset})
+            if not calls.ask(request, outputs=", ".join(subset), expected=right).lets_go_on(DEADLOCK_ERROR):
+                break
+    return Evidence(calls.history(), facts={"ensemble": ensemble})

@@ -6,9 +6,10 @@ from typing import Any
 import pandas as pd
 
 from triton_casebook.runs import Evidence
-from triton_casebook.runs.trial import ERROR, FAULT, OK
+from triton_casebook.runs.checkers import with_faults
+from triton_casebook.runs.signatures import START_FLAG
+from triton_casebook.runs.trial import ERROR, OK
 
-REFUSAL = "must specify the START flag"
 IDLED_OUT, WAITED, OVERTAKEN = "idled out", "waited for a slot", "overtaken"
 STALLED, UNKNOWN = "stalled", "unknown"
 
@@ -22,7 +23,7 @@ _WHY_NOT_SEEN = {
 
 
 def is_refusal(history: pd.DataFrame) -> "pd.Series[bool]":
-    return history["detail"].astype(str).str.contains(REFUSAL, regex=False)
+    return history["detail"].astype(str).str.contains(START_FLAG, regex=False)
 
 
 def is_out_of_place(history: pd.DataFrame) -> "pd.Series[bool]":
@@ -49,13 +50,14 @@ def judge_refusals(evidence: Evidence, log: str) -> Evidence:
         for index in chunks.index[chunks["outcome"] == ERROR]:
             chunk = history.loc[index]
             if cause := _cause(chunk, chunks, evidence.facts["idle_limit_s"], slots_were_held):
-                history.loc[index, ["outcome", "cause"]] = [OK if cause == STALLED else FAULT, cause]
+                history.loc[index, ["outcome", "cause"]] = [OK, cause]
     causes = history["cause"][history["cause"] != ""].value_counts()
     facts = evidence.facts | {
         "causes": {str(cause): int(count) for cause, count in causes.items()},
         "out_of_place": int(is_out_of_place(history).sum()),
     }
-    return dataclasses.replace(evidence, history=history, facts=facts, doubt=_doubt(facts))
+    judged = dataclasses.replace(evidence, history=history, facts=facts, doubt=_doubt(facts))
+    return with_faults(judged, ~history["cause"].isin(["", STALLED]), "start-flag")
 
 
 def _cause(chunk: Any, chunks: pd.DataFrame, limit: float, slots_were_held: bool) -> str | None:
@@ -63,7 +65,7 @@ def _cause(chunk: Any, chunks: pd.DataFrame, limit: float, slots_were_held: bool
     start, last = chunks.iloc[0], chunks.iloc[-1]
     raced_start = chunk["chunk"] > 0 and chunk["sent_s"] < start["done_s"]
     raced_end = not chunk["is_end"] and last["is_end"] and last["sent_s"] < chunk["done_s"]
-    if REFUSAL not in chunk["detail"]:
+    if START_FLAG not in chunk["detail"]:
         return OVERTAKEN if _was_dropped(chunk) and raced_end and last["outcome"] == OK else None
     accepted = chunks[(chunks["outcome"] == OK) & (chunks["chunk"] < chunk["chunk"])]
     if accepted.empty:  # START itself failed: END overtook it too, or for some other reason
@@ -81,7 +83,7 @@ def _cause(chunk: Any, chunks: pd.DataFrame, limit: float, slots_were_held: bool
 
 def _was_dropped(chunk: Any) -> bool:
     """A chunk that reaches its slot just behind END gets this bare status. Even START can."""
-    return bool(chunk["detail"].strip() == "[StatusCode.CANCELLED]")
+    return bool(chunk["status"] == chunk["detail"] == "CANCELLED")
 
 
 def _doubt(facts: dict[str, Any]) -> str | None:

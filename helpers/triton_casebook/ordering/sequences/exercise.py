@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import tritonclient.grpc as grpcclient
 
-from triton_casebook.ordering.sequences.causes import REFUSAL
+from triton_casebook.runs.signatures import START_FLAG
 from triton_casebook.servers import Triton
 
 
@@ -30,7 +30,7 @@ def ends_its_sequence(server: Triton, transcribe: Callable[..., object], chunks:
         try:
             send(b"\0", end=True)  # this also frees the slot, if it was left held
         except grpcclient.InferenceServerException as error:
-            if REFUSAL not in str(error):
+            if START_FLAG not in str(error):
                 raise
             return was_one_sequence
     return False

@@ -1,20 +1,16 @@
 """Three kinds of client: one that pauses, one that never sends END, and one that does not wait."""
 
 import numbers
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
 from triton_casebook.errors import CasebookError
-from triton_casebook.load.streams import require_between
+from triton_casebook.load.recorder import require_between
+from triton_casebook.ordering.sequences.callers import CHUNK_BYTES, Callers, Chunk
 from triton_casebook.ordering.sequences.causes import IDLED_OUT, OVERTAKEN, WAITED, is_refusal
-from triton_casebook.ordering.sequences.recorder import CHUNK_BYTES, Recorder
 from triton_casebook.runs import Evidence
 from triton_casebook.runs.trial import OK
-from triton_casebook.runs.watch import watched
 from triton_casebook.servers import Triton
-from triton_casebook.servers.endpoint import DEADLINE
 
 WAYS_TO_SEND = ("unary", "stream", "wait")
 _BEAT_SECONDS = 0.08
@@ -32,14 +28,12 @@ def paused_calls(
     _require_pauses(pauses)
     if not 1 <= len(pauses) <= min(facts["slots"], 26):
         raise CasebookError(f"Give 1 to {min(facts['slots'], 26)} pauses, so that each caller has a slot.")
-    with Recorder(server, model) as recorder:
-        callers = [
-            partial(_call, recorder, sequence, [0, _BEAT_SECONDS, pause, _BEAT_SECONDS])
-            for sequence, pause in enumerate(pauses)
-        ]
-        _run_together(recorder, callers, 4 * len(pauses))
+    with Callers(server, model, 4 * len(pauses)) as callers:
+        callers.take_turns(
+            [_call(each, [0, _BEAT_SECONDS, pause, _BEAT_SECONDS]) for each, pause in enumerate(pauses)]
+        )
     provoked = IDLED_OUT if max(pauses) > facts["idle_limit_s"] else None
-    return Evidence(recorder.history(), facts=facts | {"provoked": provoked})
+    return Evidence(callers.history(), facts=facts | {"provoked": provoked})
 
 
 def abandoned_calls(
@@ -51,13 +45,10 @@ def abandoned_calls(
     slots = facts["slots"]
     if slots > 24:
         raise CasebookError(f"{model} has {slots} slots, too many to fill. Use listener or listener_patient.")
-    total = 2 * slots + 4
-    with Recorder(server, model) as recorder:
-        early = [partial(_call, recorder, each, [0, _BEAT_SECONDS], send_end) for each in range(slots)]
-        _run_together(recorder, early, total)
-        late = [partial(_call, recorder, slots + each, [_BEAT_SECONDS, pause]) for each in range(2)]
-        _run_together(recorder, late, total)
-    history = recorder.history()
+    with Callers(server, model, 2 * slots + 4) as callers:
+        callers.take_turns([_call(each, [0, _BEAT_SECONDS], send_end) for each in range(slots)])
+        callers.take_turns([_call(slots + each, [_BEAT_SECONDS, pause]) for each in range(2)])
+    history = callers.history()
     starts = history[(history["sequence"] >= slots) & (history["chunk"] == 0) & (history["outcome"] == OK)]
     if len(starts):
         facts["first_answer_s"] = round(float((starts["done_s"] - starts["sent_s"]).max()), 3)
@@ -83,64 +74,28 @@ def bursts(
     require_between(first_chunk_bytes=(first_chunk_bytes, min(2**20, _MOST_BYTES // sequences)))
     model, total = "listener_roomy", sequences * _CHUNKS
     facts = _settings(server, model)
-    with Recorder(server, model, on_stream=send == "stream") as recorder:
-        if send == "wait":
-            call = partial(_call, recorder, pauses=[0] * _CHUNKS, first_chunk_bytes=first_chunk_bytes)
-            _run_together(
-                recorder, [partial(call, each) for each in range(sequences)], total, _WAITING_CALLERS
-            )
-        else:
-            for first in range(0, sequences * (rounds if send == "unary" else 1), sequences):
-                was_answered = _burst(recorder, range(first, first + sequences), first_chunk_bytes)
-                history = recorder.history()
-                if not was_answered or is_refusal(history).any():
-                    break
-    history = recorder.history()
+    with Callers(server, model, total, on_stream=send == "stream") as callers:
+        for first in range(0, sequences * (rounds if send == "unary" else 1), sequences):
+            calls = [_call(first + each, [0] * _CHUNKS, True, first_chunk_bytes) for each in range(sequences)]
+            if send == "wait":
+                callers.take_turns(calls, _WAITING_CALLERS)
+            elif not callers.send_at_once(calls) or is_refusal(callers.history()).any():
+                break
+    history = callers.history()
     if (answered := history[history["outcome"] == OK]).size:
         facts["chunks_per_second"] = round(len(answered) / answered["done_s"].max())
     return Evidence(history, facts=facts | {"provoked": OVERTAKEN if send == "unary" else None})
 
 
-def _burst(recorder: Recorder, sequences: range, first_chunk_bytes: int) -> bool:
-    with watched(sequences.stop * _CHUNKS, recorder.history) as advance:
-        for sequence in sequences:
-            for chunk in range(_CHUNKS):
-                size = first_chunk_bytes if chunk == 0 else CHUNK_BYTES
-                recorder.send(sequence, chunk, chunk == _CHUNKS - 1, size)
-            advance(recorder.answered)
-        return recorder.wait_for_all(DEADLINE + 1)
-
-
 def _call(
-    recorder: Recorder,
-    sequence: int,
-    pauses: Sequence[float],
-    send_end: bool = True,
-    first_chunk_bytes: int = CHUNK_BYTES,
-) -> None:
-    """One caller: for each of ``pauses``, keep silent that long, send a chunk, and wait for its answer."""
-    for chunk, pause in enumerate(pauses):
-        if recorder.stopped.wait(pause):
-            return
-        is_end = send_end and chunk == len(pauses) - 1
-        row = recorder.send(sequence, chunk, is_end, first_chunk_bytes if chunk == 0 else CHUNK_BYTES, pause)
-        if not recorder.wait_for(row, DEADLINE + 1) or "DEADLINE_EXCEEDED" in row["detail"]:
-            recorder.stopped.set()  # the server is stuck, so nobody need wait for it again
-
-
-def _run_together(
-    recorder: Recorder, callers: Sequence[Callable[[], None]], total: int, at_once: int | None = None
-) -> None:
-    pool = ThreadPoolExecutor(at_once or len(callers))
-    try:
-        with watched(total, recorder.history) as advance:
-            running = [pool.submit(caller) for caller in callers]
-            while wait(running, 0.1).not_done:
-                advance(recorder.answered)
-        for caller in running:
-            caller.result()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    sequence: int, pauses: Sequence[float], send_end: bool = True, first_chunk_bytes: int = CHUNK_BYTES
+) -> list[Chunk]:
+    """One caller's chunks, each after one of ``pauses``."""
+    last = len(pauses) - 1
+    return [
+        Chunk(sequence, chunk, send_end and chunk == last, pause, CHUNK_BYTES if chunk else first_chunk_bytes)
+        for chunk, pause in enumerate(pauses)
+    ]
 
 
 def _require_pauses(pauses: Sequence[float]) -> None:

@@ -11,10 +11,10 @@ from triton_casebook.probe.rules.layout import (
     keeps_state,
     parts_of,
 )
-from triton_casebook.probe.rules.wording import cure_for_join_race, duration
+from triton_casebook.probe.rules.wording import duration
 from triton_casebook.probe.traffic import Traffic
 from triton_casebook.runs.trial import percent
-from triton_casebook.versions import KNOWN_FAULTS, Version
+from triton_casebook.versions import KNOWN_FAULTS, Version, advice
 
 COUNTERS = Topic(
     1,
@@ -116,7 +116,7 @@ def extra_join_runs(model: Traffic, models: Models, release: Version) -> Iterato
         )
         if failures and KNOWN_FAULTS["join-race"].affects(release):
             message += "That is the mark of the join race, unless the step is also called from elsewhere."
-            yield Remark(message, cure_for_join_race(), steps=(index,))
+            yield Remark(message, f"{advice('join-race', release)} See notebook 02.", steps=(index,))
         else:
             message += "The join race does not fit, so the step is probably also called from elsewhere."
             yield Remark(message, "Nothing, if that is so.", "info", steps=(index,))

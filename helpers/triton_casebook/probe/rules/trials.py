@@ -1,5 +1,6 @@
 """What the trials of a load say."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -7,29 +8,27 @@ import pandas as pd
 from tritonclient.grpc.model_config_pb2 import ModelConfig
 
 from triton_casebook.checking.registry import Topic, rule
-from triton_casebook.configs.findings import joined, listed
-from triton_casebook.configs.flow import DEADLOCK_ERROR, Flow
+from triton_casebook.configs.findings import Finding, joined, listed
+from triton_casebook.configs.flow import Flow
+from triton_casebook.probe import checkers
 from triton_casebook.probe.bounds import Bounds
 from triton_casebook.probe.findings import (
+    AFTERWARDS,
     DEADLOCK,
-    LACKS,
-    NO_RESPONSE,
     ORDER,
     RESPONSES,
     SEQUENCES,
     SIZE,
-    START_ERROR,
     SUBSETS,
     Remark,
-    is_shm_error,
 )
 from triton_casebook.probe.rules.layout import idle_seconds
 from triton_casebook.probe.rules.unfinished import next_step
-from triton_casebook.probe.rules.wording import CURE_FOR_SHM, cure_for_join_race, duration, upgrade_for
+from triton_casebook.probe.rules.wording import duration, what_to_do
 from triton_casebook.runs import Trial
 from triton_casebook.runs.examination import is_broken
-from triton_casebook.runs.trial import FAULT, OK, empty_history
-from triton_casebook.versions import KNOWN_FAULTS, Version
+from triton_casebook.runs.trial import FAULT, OK, UNFINISHED, empty_history
+from triton_casebook.versions import KNOWN_FAULTS, Version, advice
 
 TRIALS = Topic(2, "Findings from a load")
 
@@ -42,6 +41,7 @@ class Loaded:
     bounds: Bounds
     configs: Mapping[str, ModelConfig]
     release: Version
+    from_configs: Sequence[Finding] = ()
 
     @property
     def config(self) -> ModelConfig:
@@ -56,8 +56,29 @@ class Loaded:
         return pd.concat(histories, ignore_index=True) if histories else empty_history()
 
 
-def _with(history: pd.DataFrame, text: str) -> "pd.Series[str]":
-    return history["detail"][history["detail"].str.contains(text, regex=False)]
+def _with(history: pd.DataFrame, kind: str) -> "pd.Series[str]":
+    return history["detail"][history["kind"] == kind] if "kind" in history else history["detail"][:0]
+
+
+@rule("model-hung", "error", TRIALS)
+def model_hung(loaded: Loaded) -> Iterator[Remark]:
+    """The model answered at first, left a request of the load unanswered, and then answered no more.
+
+    The load stops there. Only one request follows, the same as the first.
+    """
+    for trial in loaded.named(AFTERWARDS):
+        if trial.faults:
+            last = loaded.trials[-2]
+            waiting = last.history[last.history["outcome"] == UNFINISHED]
+            at_once = int(waiting["in_flight"].iloc[0]) if "in_flight" in waiting else 1
+            company = f", with {at_once} in flight" if at_once > 1 else ""
+            message = (
+                f"This load has left the model hung. A request of '{last.name}' never ended{company}. "
+                f"Then the first request, which had passed, got {trial.example}. "
+                "Your clients may now hang too."
+            )
+            fix = "Before you restart it, run `triton-casebook stacks` beside the server, and keep its log."
+            yield Remark(message, fix)
 
 
 @rule("output-missing", "warning", TRIALS)
@@ -67,10 +88,10 @@ def output_missing(loaded: Loaded) -> Iterator[Remark]:
     For a decoupled model, no response of a request had it. A model may leave an output out on purpose.
     """
     history = loaded.plain_requests()
-    lacking = _with(history, LACKS)
+    lacking = _with(history, checkers.OUTPUT_MISSING)
     if lacking.empty:
         return
-    absent = {name for text in set(lacking) for name in text.removeprefix(LACKS).split(", ")}
+    absent = {name for text in set(lacking) for name in text.removeprefix(checkers.LACKS).split(", ")}
     names = [output.name for output in loaded.config.output if output.name in absent]
     message = f"{len(lacking):,} of {len(history):,} requests succeeded without {listed(names)}."
     flow = Flow.of(loaded.config)
@@ -91,7 +112,7 @@ def output_missing(loaded: Loaded) -> Iterator[Remark]:
 def no_response(loaded: Loaded) -> Iterator[Remark]:
     """A decoupled model ended a request without any response. Some models rightly do so for some inputs."""
     history = loaded.plain_requests()
-    if count := len(_with(history, NO_RESPONSE)):
+    if count := len(_with(history, checkers.NO_RESPONSE)):
         sources = [name for name, each in loaded.configs.items() if each.model_transaction_policy.decoupled]
         sources = [name for name in sources if not loaded.configs[name].ensemble_scheduling.step]
         fix = f"Check that {listed(sources)} sends a response before the FINAL flag."
@@ -104,7 +125,7 @@ def no_response(loaded: Loaded) -> Iterator[Remark]:
 def deadlock_seen(loaded: Loaded) -> Iterator[Remark]:
     """Requests failed with "unexpected deadlock". It is an error if all did. A load can miss a race."""
     history = loaded.plain_requests()
-    count = len(_with(history, DEADLOCK_ERROR))
+    count = len(_with(history, checkers.DEADLOCKED))
     if not count:
         return
     message = f'{count:,} of {len(history):,} requests failed with "unexpected deadlock".'
@@ -112,7 +133,7 @@ def deadlock_seen(loaded: Loaded) -> Iterator[Remark]:
         fix = "A step probably omits an output that its config declares. Check each step's code."
         yield Remark(message, fix, "error")
     elif KNOWN_FAULTS["join-race"].affects(loaded.release):
-        yield Remark(message, cure_for_join_race())
+        yield Remark(message, f"{advice('join-race', loaded.release)} See notebook 02.")
     else:
         fix = "A step probably omits an output at times. Check each step's code, and its error paths."
         yield Remark(f"{message} This release does not have the join race.", fix)
@@ -122,19 +143,20 @@ def deadlock_seen(loaded: Loaded) -> Iterator[Remark]:
 def subset_failure_seen(loaded: Loaded) -> Iterator[Remark]:
     """Some subsets of the outputs fail five times in a row. With over six outputs, not all are tried."""
     for trial in loaded.named(SUBSETS):
-        if broken := [f"[{names}]" for names in trial.history["outputs"][trial.history["outcome"] == FAULT]]:
+        failing = trial.history["outputs"][trial.history["outcome"] == FAULT]
+        if broken := [f"[{', '.join(json.loads(names))}]" for names in failing]:
             message = (
                 f"{len(broken)} of {trial.total} subsets of the outputs fail every time: {joined(broken)}."
             )
             if loaded.config.response_cache.enable:
                 message += " The response cache hides this for inputs that it has seen."
-            fix = "Ask for all outputs, or run `triton-casebook fix` on the repository. See notebook 05."
-            yield Remark(message, fix)
+            yield Remark(message, f"{advice('output-subset', loaded.release)} See notebook 05.")
 
 
 @rule("reordering-seen", "warning", TRIALS)
 def reordering_seen(loaded: Loaded) -> Iterator[Remark]:
-    """Responses arrived after a later one. Triton promises order only within one request."""
+    """Responses arrived after a later one. It is judged only with `--counter`: Triton promises order
+    only within one request."""
     for trial in loaded.named(ORDER):
         if trial.faults:
             judged_by = trial.facts.get("judged_by", "order")
@@ -146,28 +168,30 @@ def reordering_seen(loaded: Loaded) -> Iterator[Remark]:
 
 
 def _cure_for_disorder(loaded: Loaded, is_within_request: bool) -> str:
-    if is_within_request and loaded.config.ensemble_scheduling.step:
-        cure = "Give each step after the decoupled one `dynamic_batching { preserve_ordering: true }`"
-        if not KNOWN_FAULTS["pooled-callbacks"].affects(loaded.release):
-            cure += ", or one instance"
-        return f"{cure}. See notebook 06."
+    if is_within_request and (cures := _cures_for_steps(loaded)):
+        return f"{' '.join(cures)} See notebook 06."
     if is_within_request:
         return "The model sends them out of order. Number and send from one thread. See notebook 01."
     if not any(config.model_transaction_policy.decoupled for config in loaded.configs.values()):
         return (
             "Triton kept the requests' order, so the model gave out its numbers in another. Use one instance."
         )
-    cure = "If order across requests matters, resequence in the client"
-    if KNOWN_FAULTS["stream-reordering"].affects(loaded.release):
-        return f"{cure}. {upgrade_for('stream-reordering')} to stop the server's own part. See notebook 01."
-    return f"{cure}, or send from one thread of one instance. See notebook 01."
+    fault = (
+        "stream-reordering" if KNOWN_FAULTS["stream-reordering"].affects(loaded.release) else "sender-race"
+    )
+    return f"Triton promises no order between requests. {advice(fault, loaded.release)} See notebook 01."
+
+
+def _cures_for_steps(loaded: Loaded) -> list[str]:
+    """What ``check`` advises for the steps that can shuffle on this release, as they are set now."""
+    return list(dict.fromkeys(each.fix for each in loaded.from_configs if each.code == "shuffled-responses"))
 
 
 @rule("start-flag-seen", "warning", TRIALS)
 def start_flag_seen(loaded: Loaded) -> Iterator[Remark]:
     """A request was refused with "must specify the START flag", although its sequence began with one."""
     history = loaded.plain_requests()
-    refused = _with(history, START_ERROR)
+    refused = _with(history, checkers.REFUSED_START)
     if refused.empty:
         return
     message = f"{len(refused):,} of {len(history):,} requests were refused for a missing START flag."
@@ -198,54 +222,62 @@ def shm_exhausted(loaded: Loaded) -> Iterator[Remark]:
 
     The search for the largest message stops there, because a pool keeps what it has taken.
     """
-    plain = loaded.plain_requests()["detail"]
-    if failed := [text for text in plain if is_shm_error(text)]:
-        message = f"{len(failed):,} of {len(plain):,} requests failed because /dev/shm is full: {failed[0]}"
-        yield Remark(message, CURE_FOR_SHM, "error")
+    plain, cure = loaded.plain_requests(), f"{advice('shm-exhaustion', loaded.release)} See notebook 12."
+    if len(failed := _with(plain, checkers.SHM_FULL)):
+        message = (
+            f"{len(failed):,} of {len(plain):,} requests failed because /dev/shm is full: {failed.iloc[0]}"
+        )
+        yield Remark(message, cure, "error")
         return
     for trial in loaded.named(SIZE):
-        last = trial.history.iloc[-1]
-        if is_shm_error(last["detail"]):
-            message = f"{_largest_passed(trial)} One of {last['request_bytes']:,} filled /dev/shm."
-            yield Remark(f"{message} {last['detail']}", CURE_FOR_SHM)
+        for last in trial.of_kind(checkers.SHM_FULL).itertuples():
+            yield Remark(
+                f"A request of {last.request_bytes:,} bytes filled /dev/shm. The model's pool keeps what "
+                f"it took, so other models may fail until it is reloaded. {_largest_passed(trial)} "
+                f"{last.detail}",
+                cure,
+            )
 
 
 def _largest_passed(trial: Trial) -> str:
-    passed = trial.history[trial.history["outcome"] == OK].nlargest(1, "request_bytes")
+    history = trial.history
+    passed = history[(history["outcome"] == OK) & ~history["is_refused"]].nlargest(1, "request_bytes")
     if passed.empty:
         return "No request passed."
-    sent, received = passed["request_bytes"].item(), passed["response_bytes"].item()
-    return f"A request of {sent:,} bytes passed, with a response of {received:,}."
+    sent = passed["request_bytes"].item()
+    if trial.facts["is_padding"]:
+        return f"A request of {sent:,} bytes reached Triton."
+    return f"A request of {sent:,} bytes passed, with a response of {passed['response_bytes'].item():,}."
 
 
 @rule("largest-message", "warning", TRIALS)
 def largest_message(loaded: Loaded) -> Iterator[Remark]:
-    """The largest request that passed, with its response's size. It is a note if none was refused.
+    """The largest request that got through. It is a note if none was refused that the model could take.
 
     It shows the limits of the server and of proxies, not those of your client.
     """
     for trial in loaded.named(SIZE):
-        if "request_bytes" not in trial.history or is_shm_error(trial.history["detail"].iloc[-1]):
+        if "is_refused" not in trial.history or trial.has_fault(checkers.SHM_FULL):
             continue
-        message = _largest_passed(trial)
-        refused = trial.history[trial.history["outcome"] == FAULT].nsmallest(1, "request_bytes")
+        refused = trial.history[trial.history["is_refused"]].nsmallest(1, "request_bytes")
         if len(refused):
-            message += f" One of {refused['request_bytes'].item():,} was refused: {refused['detail'].item()}"
-            yield Remark(
-                message, "This client has no limit of its own. Give that text to `triton-casebook explain`."
-            )
+            error = refused["detail"].item()
+            message = f"A request of {refused['request_bytes'].item():,} bytes was refused on its way. "
+            message += f"{_largest_passed(trial)} The error: {error}"
+            if trial.faults:
+                yield Remark(message, what_to_do(error, loaded.release) or "Raise the limit of that hop.")
+            else:
+                yield Remark(message, "Nothing: a full batch of this model is smaller.", "info")
         elif not trial.problem:
-            bound = "--max-bytes" if trial.facts.get("reached_max_bytes") else "--seconds or --requests"
-            yield Remark(
-                f"{message} None was refused for its size.", f"Raise {bound} to look further.", "info"
-            )
+            yield Remark(f"{_largest_passed(trial)} None was refused for its size.", "Nothing.", "info")
 
 
 @rule("load-inconclusive", "info", TRIALS)
 def load_inconclusive(loaded: Loaded) -> Iterator[Remark]:
     """A trial met another error, or had too little evidence. It is a warning if that ended the load."""
     for trial in loaded.trials:
-        if trial.status == "inconclusive":
-            fix = next_step(trial, loaded.bounds, loaded.config, loaded.trials)
-            message = f"The trial '{trial.name}' was {trial.finding}"
+        if trial.problem or trial.status == "inconclusive":
+            fix = next_step(trial, loaded.bounds, loaded.config, loaded.trials, loaded.release)
+            left = "did not finish" if trial.faults else "was inconclusive"
+            message = f"The trial '{trial.name}' {left}: {trial.problem or trial.doubt}"
             yield Remark(message, fix, "warning" if is_broken(trial) else None)

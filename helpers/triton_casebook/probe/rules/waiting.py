@@ -14,7 +14,8 @@ from triton_casebook.probe.rules.layout import (
 )
 from triton_casebook.probe.rules.wording import duration
 from triton_casebook.probe.traffic import Traffic
-from triton_casebook.versions import RELEASE_CHANGES, Version
+from triton_casebook.versions import RELEASE_CHANGES, Version, advice
+from triton_casebook.versions.cures import Condition
 
 _NOTICEABLE_WAIT = 0.01
 _DEEP_QUEUE = 10
@@ -74,6 +75,11 @@ def sequence_slots_held(model: Traffic, models: Models, release: Version) -> Ite
             f"{counted(model.pending, 'request')} waited to start, and none finished in "
             f"{duration(model.stalled_seconds)}. Unless the model hangs, no slot is free."
         )
+    elif model.is_passed_over:
+        seen = (
+            f"For {duration(model.watched_seconds)}, {counted(model.pending, 'request')} waited to start "
+            "while the model was mostly idle. Their sequences wait for a slot."
+        )
     elif waited >= max(_NOTICEABLE_WAIT, 3 * counts.mean_compute) and counts.queue_seconds >= min(
         idle / 2, 1
     ):
@@ -105,11 +111,11 @@ def step_backlog(model: Traffic, models: Models, release: Version) -> Iterator[R
             seen += f"{duration(counts.mean_compute)}."
         else:
             continue
-        fix = "Pace the producer, or make the step faster"
-        if RELEASE_CHANGES["max-inflight-requests"].holds_in(release):
-            fix += ", or set max_inflight_requests in ensemble_scheduling (read from source)"
+        steps = [each.model_name for each in model.config.ensemble_scheduling.step]
+        given: list[Condition] = ["model-in-two-steps"] if len(set(steps)) < len(steps) else []
+        fix = advice("stream-backlog", release, given=given)
         message = f"A decoupled step sends faster than '{step.config.name}' works. {seen}"
-        yield Remark(f"{message} All of them are held in memory.", f"{fix}. See notebook 13.", steps=(index,))
+        yield Remark(f"{message} All of them are held in memory.", f"{fix} See notebook 13.", steps=(index,))
 
 
 def _is_usually_deep(model: Traffic) -> bool:
@@ -134,7 +140,7 @@ def queue_growing(model: Traffic, models: Models, release: Version) -> Iterator[
     A burst looks the same, so confirm it with a longer `--watch`.
     """
     if (growth := _growth(model)) and not behind_a_stream(model, models):
-        fix = "Add instances or batching, or bound the queue with max_queue_size. See notebook 13."
+        fix = "Add instances or batching, or send fewer requests. See notebook 13."
         yield Remark(f"Its queue {growth}. The model is working, but slower than requests arrive.", fix)
 
 

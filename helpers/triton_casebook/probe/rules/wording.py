@@ -1,11 +1,6 @@
 """Words that several rules share."""
 
-from triton_casebook.versions import KNOWN_FAULTS
-
-CURE_FOR_SHM = (
-    "Give the server a larger /dev/shm (Docker: --shm-size; Kubernetes: an emptyDir with medium: Memory), "
-    "or use fewer instances or smaller batches. See notebook 12."
-)
+from triton_casebook.versions import Version
 
 
 def duration(seconds: float) -> str:
@@ -14,11 +9,9 @@ def duration(seconds: float) -> str:
     return f"{1000 * seconds:.0f} ms" if seconds >= 0.01 else f"{1000 * seconds:.2g} ms"
 
 
-def upgrade_for(fault: str) -> str:
-    fixed_in = KNOWN_FAULTS[fault].fixed_in
-    assert fixed_in is not None
-    return f"Upgrade to {fixed_in.short}"
+def what_to_do(error: str, release: Version) -> str | None:
+    """``explain``'s reading of an error, and its next step."""
+    from triton_casebook.explain import diagnose
 
-
-def cure_for_join_race() -> str:
-    return f"{upgrade_for('join-race')}, or run `triton-casebook fix` on the repository. See notebook 02."
+    found = diagnose(error, release)
+    return f"{found.summary}. {found.steps}" if found else None

@@ -2,7 +2,7 @@
 
 from triton_casebook.sizes.backlog.checkers import judge_backlog, judge_wasted_work
 from triton_casebook.sizes.backlog.pictures import draw_backlog, draw_growth, draw_wasted_work
-from triton_casebook.sizes.backlog.workloads import abandon_clip, bounded_models, play_bounded_clip, play_clip
+from triton_casebook.sizes.backlog.workloads import abandon_clip, bounded_models, play_clip
 
 __all__ = [
     "abandon_clip",
@@ -12,6 +12,5 @@ __all__ = [
     "draw_wasted_work",
     "judge_backlog",
     "judge_wasted_work",
-    "play_bounded_clip",
     "play_clip",
 ]

@@ -41,7 +41,7 @@ def judge_backlog(evidence: Evidence, log: str) -> Evidence:
         )
         return dataclasses.replace(judged, doubt=doubt)
     detail = f"it joined a queue of over {DEEP} frames, which grew to {facts['peak_waiting']}: {speeds}"
-    return with_faults(judged, history["waiting"] > DEEP, detail)
+    return with_faults(judged, history["waiting"] > DEEP, "backlog", detail)
 
 
 def _measures(history: pd.DataFrame) -> dict[str, Any]:
@@ -80,7 +80,9 @@ def judge_wasted_work(evidence: Evidence, log: str) -> Evidence:
             judged, doubt=f"only {left_count} frames were left when the client cancelled"
         )
     if wasted_count == left_count:
-        return with_faults(judged, wasted, "the detector worked on it after the client had cancelled")
+        return with_faults(
+            judged, wasted, "wasted-work", "the detector worked on it after the client had cancelled"
+        )
     if wasted_count > left_count / 4:
         doubt = f"the work stopped, but only after {wasted_count} of the {left_count} frames that were left"
         return dataclasses.replace(judged, doubt=doubt)

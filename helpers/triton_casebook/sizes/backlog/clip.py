@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-import tritonclient.grpc as grpcclient
 
 from triton_casebook.errors import CasebookError, NotRunnable
 from triton_casebook.servers import Triton
@@ -50,11 +49,8 @@ class Clip:
     def settings(self) -> dict[str, int]:
         return {name: int(value) for name, value in vars(self).items()}
 
-    def inputs(self) -> list[grpcclient.InferInput]:
-        return [
-            grpcclient.InferInput(name.upper(), [1], "INT32").set_data_from_numpy(np.array([value], np.int32))
-            for name, value in self.settings().items()
-        ]
+    def inputs(self) -> dict[str, np.ndarray]:
+        return {name.upper(): np.array([value], np.int32) for name, value in self.settings().items()}
 
 
 def usual_frame_bytes(server: Triton) -> int:

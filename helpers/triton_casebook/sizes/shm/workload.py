@@ -13,11 +13,11 @@ import psutil
 
 from triton_casebook.configs.shm_growth import PoolFlags, largest_pool, mebibytes, pool_after
 from triton_casebook.errors import CasebookError, NotRunnable
-from triton_casebook.load import drive, infer_request, read_outputs
+from triton_casebook.load import Calls, infer_request, read_outputs
 from triton_casebook.runs import Evidence
-from triton_casebook.runs.checkers import error_matching, failed_start
-from triton_casebook.runs.trial import OK
-from triton_casebook.runs.watch import following
+from triton_casebook.runs.checkers import failed_start, matching, with_doubt, with_faults
+from triton_casebook.runs.signatures import POOL_CANNOT_GROW, POOL_CANNOT_START
+from triton_casebook.runs.trial import OK, WRONG_ANSWER
 from triton_casebook.servers.private_shm import has_private_shm, shm_folder, why_no_private_shm
 from triton_casebook.servers.triton import Triton
 from triton_casebook.view.cards import Card
@@ -30,10 +30,17 @@ _TRIES_AN_INSTANCE = 6
 _SETTLE_SECONDS = 5
 _NO_ROOM = r".*Error: (No space left|boost::interprocess_exception::library_error)"  # the second is 2.28's
 
-pool_is_full = failed_start(
-    f"Unable to initialize shared memory key{_NO_ROOM}",
-    otherwise=error_matching(f"Failed to increase the shared memory pool size{_NO_ROOM}"),
-)
+
+def _judge_batches(evidence: Evidence, log: str) -> Evidence:
+    history = evidence.history
+    wrong = (history["outcome"] == OK) & (history.get("images_enlarged") != history["batch"])
+    evidence = with_faults(evidence, wrong, WRONG_ANSWER, "the answer is not the enlarged batch")
+    if evidence.facts.get("has_idle_instance"):
+        evidence = with_doubt(evidence, "Triton gave some instance no request, so its pool never grew")
+    return with_faults(evidence, matching(history, POOL_CANNOT_GROW + _NO_ROOM), "shm-full")
+
+
+pool_is_full = failed_start(POOL_CANNOT_START + _NO_ROOM, "shm-full", otherwise=_judge_batches)
 
 
 def private_mount() -> Card:
@@ -50,32 +57,42 @@ def private_mount() -> Card:
 
 def send_batches(server: Triton, batches: Iterable[int], model: str = "upscale") -> Evidence:
     """One request for each batch size, in this order. A batch that fails does not stop the later ones."""
-    load = _Load(server, model)
     sizes = list(batches)
-    load.require_room(sizes)
-    for batch in sizes:
-        load.send(batch)
+    with Calls(server, len(sizes), read=_images_enlarged) as calls:
+        load = _Load(server, model, calls)
+        load.require_room(sizes)
+        for batch in sizes:
+            load.send(batch)
     return load.evidence()
 
 
 def fill_every_instance(server: Triton, batch: int, model: str = "upscale") -> Evidence:
     """Repeat one batch until every instance has run it, or until it fails."""
-    load = _Load(server, model)
-    load.require_room([batch])
-    for _ in range(_TRIES_AN_INSTANCE * load.instances):
-        if not load.send(batch) or load.every_pool_holds(batch):
-            return load.evidence()
-    return load.evidence(doubt="Triton gave some instance no request, so its pool never grew")
+    with Calls(server, 1, read=_images_enlarged) as calls:
+        load = _Load(server, model, calls)
+        load.require_room([batch])
+        for _ in range(_TRIES_AN_INSTANCE * load.instances):
+            if not load.send(batch) or load.every_pool_holds(batch):
+                return load.evidence()
+    return load.evidence(has_idle_instance=True)
+
+
+def _images_enlarged(response: Any) -> dict[str, int]:
+    """Each image is filled with its place in the batch."""
+    larger = read_outputs(response)["LARGER"]
+    in_place = [
+        image.shape == (3, 512, 512) and (image[:, -1, -1] == n).all() for n, image in enumerate(larger)
+    ]
+    return {"images_enlarged": int(sum(in_place))}
 
 
 class _Load:
-    def __init__(self, server: Triton, model: str) -> None:
-        self._server, self._model = server, model
+    def __init__(self, server: Triton, model: str, calls: Calls) -> None:
+        self._server, self._model, self._calls = server, model, calls
         config = server.config(model)
         self._most = config.max_batch_size
         self.instances = sum(group.count for group in config.instance_group)
         self._pools = _Pools(server) if server.process else None
-        self._rows: list[pd.DataFrame] = []
 
     def require_room(self, batches: list[int]) -> None:
         """Only a private mount may be filled. A pool never shrinks, so another's server gets one image."""
@@ -96,36 +113,22 @@ class _Load:
     def send(self, batch: int) -> bool:
         images = np.empty((batch, *_IMAGE), np.float32)
         images[:] = np.arange(batch).reshape(-1, 1, 1, 1)
-
-        def check(_: int, response: bytes) -> str | None:
-            larger = read_outputs(response)["LARGER"]
-            is_right = (
-                larger.shape == (batch, 3, 512, 512) and (larger[..., -1, -1] == images[..., 0, 0]).all()
-            )
-            return None if is_right else "the answer is not the enlarged batch"
-
         request = infer_request(self._server.model(self._model), {"IMAGE": images})
-        with following(self._rows):
-            row = drive(self._server, request, total=1, check=check, call_seconds=_CALL_SECONDS)
+        call = self._calls.ask(request, _CALL_SECONDS, batch=batch, tensor_bytes=sum(_tensors(batch)))
         if self._pools:
             self._pools.wait_until_freed()
-        row = row[["outcome", "detail"]].copy()
-        row.insert(0, "batch", batch)
-        row.insert(1, "tensor_bytes", sum(_tensors(batch)))
-        row.insert(2, "pool_bytes", sum(self._pools.sizes()) if self._pools else np.nan)
-        self._rows.append(row)
-        return bool((row["outcome"] == OK).all())
+        call.labels["pool_bytes"] = sum(self._pools.sizes()) if self._pools else np.nan
+        return call.outcome == OK
 
     def every_pool_holds(self, batch: int) -> bool:
         return self._pools is None or min(self._pools.sizes()) > sum(_tensors(batch))
 
-    def evidence(self, doubt: str | None = None) -> Evidence:
-        history = pd.concat(self._rows, ignore_index=True)
-        facts: dict[str, Any] = {"instances": self.instances}
+    def evidence(self, **facts: Any) -> Evidence:
+        facts["instances"] = self.instances
         if pools := self._pools:
             facts |= {"start_bytes": pools.flags.start, "growth_bytes": pools.flags.growth}
             facts |= {"shm_bytes": pools.room, "pools": pools.sizes()}
-        return Evidence(history, facts=facts, doubt=doubt)
+        return Evidence(self._calls.history(), facts=facts)
 
 
 class _Pools:

@@ -1,55 +1,55 @@
-"""What a probe must say besides its findings: above all, what it could not have seen."""
+"""What a probe could not have seen, or failed to do."""
 
 from collections.abc import Iterator, Sequence
 
 from triton_casebook.configs.findings import joined, listed
-from triton_casebook.probe.findings import SEQUENCES
-from triton_casebook.probe.loads import DOES_NOT_APPLY
+from triton_casebook.probe.findings import ORDER, SEQUENCES
+from triton_casebook.probe.requests import is_decoupled
 from triton_casebook.probe.rules.wording import duration
 from triton_casebook.probe.survey import Survey
 from triton_casebook.probe.traffic import Watch
 from triton_casebook.runs import Trial
-from triton_casebook.runs.examination import NOT_DONE, NOT_SEEN
-from triton_casebook.versions import RELEASE_CHANGES, Version, beyond_what_ran
-
-_ONLY_READ = (
-    "The server was only read. No request was sent, so nothing is known of what responses hold: a missing "
-    "output, or an error that a Python model returns, can count as a success."
-)
+from triton_casebook.versions import RELEASE_CHANGES, Version
+from triton_casebook.view.conclusion import Question
 
 
-def notes(
+def gaps(
     found: Survey, watched: Watch, trials: Sequence[Trial], release: Version, has_metrics: bool
-) -> list[str]:
+) -> Iterator[Question]:
     was_loaded = any(trial.ran for trial in trials)
-    said = [] if was_loaded else [_ONLY_READ]
-    unused = [name for name, each in watched.models.items() if not each.latest.finished]
-    if not was_loaded and 0 < len(unused) < len(watched.models):
-        said.append(f"No request to {listed(unused)} has finished, so the counters say little there.")
     if watched.metrics_failure:
-        said.append(
-            f"{NOT_DONE}the metrics could not be read: {watched.metrics_failure}. Check --metrics-url: it is "
+        says = (
+            f"the metrics could not be read: {watched.metrics_failure}. Their URL is "
             "http://HOST:8002/metrics of this same server, by default."
         )
-    unseen = [*found.not_seen, *_in_counters(watched, was_loaded)]
-    if not was_loaded and not watched.metrics_failure:
-        unseen += _of_hangs(watched, release, has_metrics)
-    unseen += _of_sequences(found, trials)
+        yield Question("the metrics", "failed", says)
+    unseen = {
+        "the models": found.not_seen,
+        "the counters": _in_counters(watched, was_loaded),
+        "a hang": [] if was_loaded or watched.metrics_failure else _of_hangs(watched, release, has_metrics),
+        "sequences": _of_sequences(found, trials),
+        "order": _of_order(found, trials) if was_loaded else [],
+    }
+    for about, reasons in unseen.items():
+        yield from (Question(about, "not-seen", reason) for reason in reasons)
     for trial in trials:
-        if not trial.ran and trial.not_run not in DOES_NOT_APPLY:
-            unseen.append(f"the trial '{trial.name}' was not run: {trial.not_run}.")
-    said += [NOT_SEEN + each for each in unseen]
+        if not trial.ran:
+            yield trial.question
     if found.idle:
-        said.append(f"{NOT_SEEN}{listed(found.idle)}: in the repository, but not loaded. The log says why.")
-    return [*said, *filter(None, [beyond_what_ran(release)])]
+        says = f"{listed(found.idle)}: in the repository, but not loaded. The log says why."
+        yield Question("the models", "not-seen", says)
 
 
 def _in_counters(watched: Watch, was_loaded: bool) -> Iterator[str]:
-    models = watched.models.values()
-    if watched.statistics_failure and not any(each.samples or each.latest.finished for each in models):
+    models = watched.models
+    unused = [name for name, each in models.items() if not each.latest.finished]
+    if watched.statistics_failure and not any(
+        each.samples or each.latest.finished for each in models.values()
+    ):
         yield f"failures, queues and batching. The statistics could not be read: {watched.statistics_failure}"
-    elif models and not was_loaded and not any(each.latest.finished for each in models):
-        yield "failures, queues and batching. No request has finished since loading, so nothing is counted."
+    elif unused and not was_loaded:
+        which = "" if len(unused) == len(models) else f" of {listed(unused)}"
+        yield f"failures, queues and batching{which}. No request has finished since loading."
 
 
 def _of_hangs(watched: Watch, release: Version, has_metrics: bool) -> Iterator[str]:
@@ -85,3 +85,11 @@ def _of_sequences(found: Survey, trials: Sequence[Trial]) -> Iterator[str]:
             f"START-flag errors of {listed(stateful)}. Triton counts them nowhere. Look in your clients' "
             "logs, or try `--model NAME --load --sequences 5 --pause SECONDS`."
         )
+
+
+def _of_order(found: Survey, trials: Sequence[Trial]) -> Iterator[str]:
+    has_several = any(
+        trial.history["responses"].max() > 1 for trial in trials if "responses" in trial.history
+    )
+    if is_decoupled(list(found.configs.values())) and has_several and all(t.name != ORDER for t in trials):
+        yield "disorder within a request. If an output numbers the responses, name it with --counter."
