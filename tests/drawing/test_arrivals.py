@@ -266,6 +266,11 @@ def test_a_picture_follows_its_trial():
     assert "inconclusive" in draw_crossings({"a": doubted, "b": range(3)}).title
 
 
+def test_a_line_that_is_quoted_in_a_figure_gives_no_secret_away():
+    title = draw_crossings("$ curl -N gw/v2?api_key=abc123\n" + EVENT.format(0) + EVENT.format(1)).title
+    assert "gw/v2?<secret>" in title and "abc123" not in title
+
+
 def test_one_response_far_ahead_of_its_turn_is_in_view():
     drawn = draw_crossings([99, *range(99)]).figure.axes[0].lines
     assert any(line.get_xdata()[0] != line.get_xdata()[1] for line in drawn)

@@ -6,6 +6,8 @@ import socket
 import pytest
 
 from triton_casebook.privacy import scrub
+from triton_casebook.view.cards import Card
+from triton_casebook.view.page import write_page
 
 
 @pytest.mark.parametrize(
@@ -69,3 +71,9 @@ def test_an_everyday_word_is_hidden_only_where_it_is_a_name(monkeypatch):
     monkeypatch.setattr(getpass, "getuser", lambda: "max")
     monkeypatch.setattr(socket, "gethostname", lambda: "server")
     assert scrub("max@server: the server got more than max") == "<user>@<host>: the server got more than max"
+
+
+def test_a_page_shows_no_folder_and_no_query(tmp_path):
+    log = "`/srv/MARK/models/ranker/1/model.py` cannot reach https://gw.example/a?k=MARK&b=MARK"
+    page = write_page(tmp_path / "page.html", log, [log, Card(log, details=[("Log", log)])]).read_text()
+    assert "MARK" not in page and page.count(".../ranker/1/model.py") == 5

@@ -103,10 +103,14 @@ def _cleaned_markup(piece: _Piece, clean: Callable[[str], str]) -> str:
     if piece.kind == "raw" and (cleaned := clean(piece.value)) != piece.value:
         return piece.source.replace(piece.value, escape(cleaned, quote=False))
     attributes = [
-        (name, clean(value) if value and name in _TEXT_ATTRIBUTES else value)
-        for name, value in piece.attributes
+        (name, clean(value) if value and _is_text(name, value) else value) for name, value in piece.attributes
     ]
     if attributes == piece.attributes:
         return piece.source
     written = (name if value is None else f'{name}="{escape(value)}"' for name, value in attributes)
     return f"<{piece.value} {' '.join(written)}{'/' if piece.source.endswith('/>') else ''}>"
+
+
+def _is_text(attribute: str, value: str) -> bool:
+    """An embedded image is not: a stretch of its base64 may look like a key."""
+    return attribute in _TEXT_ATTRIBUTES and not value.startswith("data:image/")

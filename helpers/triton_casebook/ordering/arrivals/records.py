@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from triton_casebook.errors import CasebookError
+from triton_casebook.privacy import scrub
 
 MOST_RESPONSES = 2_000_000
 BARE = "number"
 """The field of a response that is only a number."""
 NO_VALUE = {"", "na", "n/a", "nan", "null", "nil", "none", "<na>"}
 
-_DEEPEST, _LONGEST_NAME = 6, 200
+_DEEPEST, _LONGEST_NAME, _LONGEST_PROBLEM = 6, 200, 300
 _ERROR_FIELD = re.compile(r"(?i)err|errors?|error[_ ]?(?:message|msg)|exception")
 _KIND_FIELD = re.compile(r"(?i)type|object|status|outcome|finish_reason")
 _FAILURE = re.compile(r"(?i)(?:\w+\.)?(?:error|failed|unfinished)")
@@ -47,14 +48,16 @@ class Records:
         return f"{self.place_word} {self.places[row]:,} of {self.name}"
 
     def doubt(self, problem: str) -> None:
-        self.problem = self.problem or problem
+        self.problem = (
+            self.problem or scrub(problem[:10_000])[:_LONGEST_PROBLEM]
+        )  # it may become a figure's title
         self.problems += 1
 
     def unread(self, line: int, text: str, why: str = "is no response") -> None:
-        self.doubt(f"line {line:,} of {self.name} {why}: {text.strip()[:200]}")
+        self.doubt(f"line {line:,} of {self.name} {why}: {text.strip()}")
 
     def failed(self, place: int, error: object) -> None:
-        self.doubt(f"{self.place_word} {place:,} of {self.name} is an error: {str(error)[:300]}")
+        self.doubt(f"{self.place_word} {place:,} of {self.name} is an error: {error}")
 
     def add(self, place: int, response: Any) -> None:
         row = len(self.places)
