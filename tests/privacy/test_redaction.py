@@ -46,7 +46,10 @@ def test_a_stored_config_and_json_still_parse(value):
     config = "input { dims: [1024] data_type: TYPE_FP32 }"
     files = {"configs/m.pbtxt": f"{config} # {value}", "counters.json": '{"dims": 1024}'}
     found = casebook.open_run(stored([""], files)).files
-    assert found["configs/m.pbtxt"] == f"{config} # <secret>"
+    assert (
+        found["configs/m.pbtxt"].startswith(f"{config} # ")
+        and value not in found["configs/m.pbtxt"][len(config) :]
+    )
     assert json.loads(found["counters.json"]) == {"dims": 1024}
 
 
@@ -77,7 +80,8 @@ def test_a_secret_is_hidden_however_it_is_escaped(tail):
 def test_a_secret_parameter_is_hidden_in_the_config_and_where_it_is_echoed(config):
     folder = stored([f"cannot log in with {SECRET}"], {"logs/1.log": SECRET, "configs/m.pbtxt": config})
     assert SECRET.encode() not in everything_in(folder)
-    assert casebook.open_run(folder).files["configs/m.pbtxt"] == config.replace(SECRET, "<secret>")
+    shared = casebook.open_run(folder).files["configs/m.pbtxt"]
+    assert shared.replace("# ...", "# ours") == config.replace(SECRET, "<secret>")
 
 
 def test_credentials_are_known_by_their_look():

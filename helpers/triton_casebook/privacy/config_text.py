@@ -32,6 +32,9 @@ _UNQUOTED = re.compile(
     r"|.(?:[ \t\r]*+(?![}>][}>\],;]{0,8}(?!\S))\S)*+",
     re.MULTILINE,
 )
+_CONSTANT = re.compile(
+    r"[\d.eE+-]+|(?:TYPE|KIND|FORMAT|CONTROL|PRIORITY|BATCH)_[A-Z\d_]+|REJECT|DELAY|true|false"
+)
 _DIRECTIVE = re.compile(
     r"(?i)#\s*+triton-casebook\s*+:\s*+ignore\b(?:[ ,=:\[\]]++(?:[a-z]++(?:-[a-z]++)*+\b)?)*+"
 )
@@ -203,7 +206,7 @@ class _Walk:
             piece = Piece([(start, end)], None, value, [self._plain(owner)])
             if owner == "key":
                 self._block.keys.append(value)
-            if not self._takes_constants(self._plain(owner)) or not value.lstrip("-").isdigit():
+            if not self._takes_constants(self._plain(owner)) or not _CONSTANT.fullmatch(value):
                 self.pieces.append(piece)
         else:
             piece = self._withhold(start, end, value, instead)

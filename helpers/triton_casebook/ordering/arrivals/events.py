@@ -7,9 +7,9 @@ from sseclient import SSEClient
 
 from triton_casebook.ordering.arrivals.documents import BETWEEN_VALUES
 from triton_casebook.ordering.arrivals.records import Records, require_few_enough
+from triton_casebook.ordering.sse import END_MARK
 from triton_casebook.view.json_values import BadJson, json_values
 
-_END_MARK = "[DONE]"  # from servers that speak OpenAI's dialect
 _STARTS_AS_EVENTS = re.compile(r"(?:\s++|(?::|event:|id:|retry:)[^\n]*+)*+data:(?![,;|\t])")
 _JSON_EVENT = re.compile(r'^data: ?\{ ?"[^"\n]', re.MULTILINE)
 # The library drops any other line in silence, so those are looked for here.
@@ -25,18 +25,18 @@ def looks_like_events(text: str) -> bool:
 
 
 def from_events(text: str, name: str) -> Records:
-    require_few_enough(text.count("\ndata:") + text.startswith("data:") - text.count(_END_MARK), name)
+    require_few_enough(text.count("\ndata:") + text.startswith("data:") - text.count(END_MARK), name)
     records = Records(name, "event")
     place = 0
     for event in SSEClient(io.BytesIO(text.encode(errors="replace"))).events():
-        data = event.data.rstrip().removesuffix(_END_MARK)
+        data = event.data.rstrip().removesuffix(END_MARK)
         if event.event.endswith(("error", "failed")):
             place += 1
             records.failed(place, data)
             continue
         try:
             # A capture made with grep has lost its blank lines, so one event may hold them all.
-            for _, value in json_values(data.replace(f"\n{_END_MARK}\n", "\n"), BETWEEN_VALUES):
+            for _, value in json_values(data.replace(f"\n{END_MARK}\n", "\n"), BETWEEN_VALUES):
                 place += 1
                 records.add(place, value)
         except BadJson:
