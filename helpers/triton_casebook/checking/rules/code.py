@@ -1,15 +1,23 @@
-"""What a plain reading of a Python model's code shows. The code is never run."""
+"""Python code that cannot load or cannot run, whatever its config says. The code is never run."""
 
+import os
 import sys
 from collections.abc import Iterator
 
+from triton_casebook.checking.code_problems import each_file, raising
 from triton_casebook.checking.context import Context
 from triton_casebook.checking.problem import Problem
 from triton_casebook.checking.registry import rule
 from triton_casebook.checking.topics import FOLDERS, RUNNING
-from triton_casebook.configs.findings import Severity, listed
+from triton_casebook.configs.findings import joined, likely_spelling
 from triton_casebook.configs.model import ParsedModel
-from triton_casebook.configs.nesting import plain_models
+from triton_casebook.configs.python_model import interface
+from triton_casebook.configs.python_model.readings import Reading
+from triton_casebook.configs.python_model.trace import Event
+from triton_casebook.versions import parse_version
+
+_NUMPY_DROPPED = {"object": "object", "float": "np.float64", "int": "np.int64", "bool": "bool", "str": "str"}
+_OLD_NUMPY_UNTIL = parse_version("22.12")  # NumPy 1.24 came out after it
 
 
 @rule("invalid-code", "error", FOLDERS)
@@ -34,106 +42,128 @@ def invalid_code(model: ParsedModel, context: Context) -> Iterator[Problem]:
         yield Problem((), message, "Correct that line.", doubt=doubt)
 
 
-@rule("decoupled-returns", "warning", RUNNING)
-def decoupled_returns(model: ParsedModel, context: Context) -> Iterator[Problem]:
-    """The model is decoupled, but its `execute` returns a list. It loads, and each request that gets there
-    fails with "the execute function must return None". Send responses with `request.get_response_sender()`,
-    or set `decoupled: false`. Code that asks whether it is decoupled may serve both modes, and is left alone.
+@rule("utils-at-import", "error", FOLDERS)
+@each_file
+def utils_at_import(reading: Reading, model: ParsedModel, context: Context) -> Iterator[Problem]:
+    """`model.py` uses `pb_utils.Tensor`, `Logger`, `InferenceResponse` or another of the backend's classes
+    while it is being imported: in an annotation, a default value, a `from` import or a global. The backend
+    adds these to its module only after the import. Put annotations in quotes, and move the rest into a
+    method.
     """
-    code = model.code if model.config.model_transaction_policy.decoupled else None
-    if code is None or code.tests_for_decoupled or not (lines := code.lines_returning_lists()):
-        return
-    yield Problem(
-        ("model_transaction_policy",),
-        f"The model is decoupled, but execute returns a list ({code.name}, line "
-        f"{lines[0]}). Requests then fail "
-        "with 'the execute function must return None'.",
-        "Send each response with request.get_response_sender() and return None, or set decoupled: false.",
-    )
-
-
-@rule("bls-cycle", "warning", RUNNING)
-def bls_cycle(model: ParsedModel, context: Context) -> Iterator[Problem]:
-    """A Python model calls itself, or calls a model that leads back to it, directly or through an ensemble. A
-    call holds its instance until the answer comes, so once every instance of the cycle is waiting they hang
-    for good, while the server still says that it is ready. More instances only move the threshold. Remove the
-    cycle. See notebook 11.
-
-    Only calls that `execute` reaches are seen, and only where `model_name` is written in the code or is one
-    of the config's parameters. A call may lie on a branch that never runs, so this is info, unless the
-    repository is `--deployed`, or a model with one instance calls itself. A queue time-out on the way turns
-    the hang into an error, which is info too.
-    """
-    ring = context.once_per_repository(model, _rings).get(model)
-    if not ring or not model.code:
-        return
-    severity: Severity = "warning" if context.deployed else "info"
-    effect = "Once every instance on the way is waiting for an answer, they all hang, with no error."
-    if any(map(_bounds_its_queue, ring)):
-        severity, effect = "info", "Once every instance on the way is waiting, a queue time-out ends a call."
-    elif len(ring) == 1 and model.instances == (1, True):
-        severity, effect = "warning", "It has one instance, so that call waits for ever."
-    names = " -> ".join(f"'{member.name}'" for member in [*ring[:8], model])
-    line = _callees(model)[ring[1] if len(ring) > 1 else model]
-    yield Problem(
-        (),
-        f"The model's calls lead back to it: {names} ({model.code.name}, line {line}). {effect}",
-        "Remove the cycle: move the shared work into a function, or into a model that calls none of these.",
-        severity,
-    )
-
-
-@rule("bls-rate-limit", "info", RUNNING)
-def bls_rate_limit(model: ParsedModel, context: Context) -> Iterator[Problem]:
-    """A Python model calls other models, and holds a `rate_limiter` resource while it waits. With the server
-    flag `--rate-limit=execution_count`, another request that waits for that resource can block the call for
-    good, even if the model that is called needs none. Put the resource on that model instead. See notebook
-    11.
-    """
-    for index, group in enumerate(model.config.instance_group):
-        if group.rate_limiter.resources and (callees := _callees(model)):
-            held = listed(resource.name for resource in group.rate_limiter.resources)
-            yield Problem(
-                ("instance_group", index, "rate_limiter"),
-                f"The model holds {held} while it calls {listed(callee.name for callee in callees)}. With "
-                "--rate-limit=execution_count, a request that waits for that can block the call for good.",
-                "Put the resource on the model that is called, and not on this one.",
+    for event in reading.trace["attribute"]:
+        is_early = event.place.phase == "import" and event.name in interface.ADDED_LATER
+        if is_early and event.value[:2] == ("named", "pb") and not _brings_own_utils(reading, model):
+            yield from raising(
+                reading,
+                event,
+                f"pb_utils.{event.name} is used while the file is imported, before the backend has added it",
+                f"the module has no attribute '{event.name}'",
+                "Use it only inside a function. For annotations, write `from __future__ import annotations`.",
             )
-            return
 
 
-def _bounds_its_queue(model: ParsedModel) -> bool:
-    policy = model.config.dynamic_batching.default_queue_policy
-    return bool(policy.default_timeout_microseconds) and policy.timeout_action == policy.REJECT
+def _brings_own_utils(reading: Reading, model: ParsedModel) -> bool:
+    version = os.path.dirname(reading.code.name)
+    return any(os.path.exists(f"{model.folder}/{at}/triton_python_backend_utils.py") for at in (version, ""))
 
 
-def _callees(model: ParsedModel) -> dict[ParsedModel, int]:
-    """The models that do the work which this one calls for, each with the line of the first such call."""
-    found: dict[ParsedModel, int] = {}
-    for call in model.code.calls if model.code else ():
-        names = [model.name] if call.is_own_name else [call.model, *map(model.parameter, call.keys)]
-        target = next((model.peers[name] for name in names if name and name in model.peers), None)
-        for member in plain_models(target) if target else ():
-            found.setdefault(member, call.line)
-    return found
+@rule("undefined-name", "warning", RUNNING)
+@each_file
+def undefined_name(reading: Reading, model: ParsedModel, context: Context) -> Iterator[Problem]:
+    """The code uses a name that has no value there, or an attribute of `self` that nothing sets. Or it calls
+    one of its own functions with arguments that do not fit. Only code that Triton's calls lead to is judged.
+    It is an error where it certainly stops the model from loading.
+    """
+    for event in reading.trace["unbound"]:
+        if event.name == "self.execute":
+            message = f"TritonPythonModel has no method execute ({reading.at(event)}). Every request fails."
+            yield Problem((), message, "Give the method exactly that name, and indent it under the class.")
+        elif event.name.startswith("self."):
+            if not reading.code.quotes(event.name[5:]):  # as in hasattr
+                what, fix = f"Nothing sets {event.name[:80]}", "Set it in initialize, or correct the name."
+                yield from raising(reading, event, what, "AttributeError", fix)
+        else:
+            what, fix = f"The name {event.name[:80]} has no value", "Import it, set it first, or correct it."
+            yield from raising(reading, event, what, "NameError", fix)
+    for event in reading.trace["misfit"]:
+        usual = interface.SIGNATURES.get(event.name)
+        fix = f"Triton calls it as {usual}." if usual else "Make the call and the definition agree."
+        yield from raising(reading, event, f"The arguments do not fit {event.name[:80]}", "TypeError", fix)
 
 
-def _rings(peers: list[ParsedModel], context: Context) -> dict[ParsedModel, list[ParsedModel]]:
-    """For each model whose calls lead back to it, the shortest way round."""
-    calls = {model: callees for model in peers if (callees := _callees(model))}
-    rings = {}
-    for start in calls:
-        came_from: dict[ParsedModel, ParsedModel] = {}
-        reached = [start]
-        for caller in reached:  # grows
-            for callee in calls[caller]:
-                if callee in calls and callee not in came_from:
-                    came_from[callee] = caller
-                    reached.append(callee)
-            if start in came_from:
-                way = [came_from[start]]
-                while way[-1] is not start:
-                    way.append(came_from[way[-1]])
-                rings[start] = way[::-1]
-                break
-    return rings
+@rule("backend-misuse", "warning", RUNNING)
+@each_file
+def backend_misuse(reading: Reading, model: ParsedModel, context: Context) -> Iterator[Problem]:
+    """The code asks the Python backend for something that it does not have, or gives it the wrong kind of
+    argument: `Logger.info`, `tensor.numpy()`, a tensor where a list of them belongs, a string as an `error`.
+    The backend's interface was read up to Triton 2.71. NumPy's `np.object` and its like, which NumPy 1.24
+    dropped, count too, unless the model brings its own environment.
+    """
+    for event in reading.trace["attribute"]:
+        yield from _attribute(reading, event, model, context)
+    for event in reading.trace["pb.InferenceResponse"]:
+        yield from _keywords(reading, event)
+        if event.given.get(0, "output_tensors").kind in ("tensor", "array", "TritonError", "dict"):
+            fix = "Write InferenceResponse(output_tensors=[...]), or InferenceResponse(error=...)."
+            yield from raising(
+                reading, event, "InferenceResponse is given no list of tensors", "TypeError", fix
+            )
+        if event.given.get(1, "error").kind == "str":
+            what, fix = "A response's error is a string", "Write error=pb_utils.TritonError(text)."
+            yield from raising(reading, event, what, "TypeError", fix)
+    for event in reading.trace["pb.InferenceRequest"]:
+        yield from _keywords(reading, event)
+        lacking = [name for name in interface.CALL_NEEDS if name not in event.given.named]
+        if lacking and not (event.given.placed or event.given.is_open):
+            what = f"InferenceRequest lacks {joined(lacking)}"
+            yield from raising(reading, event, what, "TypeError", "Give it that argument.")
+    for event in reading.trace["raise"]:
+        if event.value.kind == "TritonError":
+            what, fix = "TritonError is raised, but is no exception", "Raise pb_utils.TritonModelException."
+            yield from raising(reading, event, what, "TypeError, in place of your message", fix)
+    for event in reading.trace["return"]:
+        if event.name == "auto_complete_config" and event.value.kind == "NoneType":
+            what, error = "auto_complete_config returns nothing", "it must return a ModelConfig"
+            yield from raising(reading, event, what, error, "Return its argument.")
+
+
+def _attribute(reading: Reading, event: Event, model: ParsedModel, context: Context) -> Iterator[Problem]:
+    owner, name = event.value, event.name
+    label, offered = interface.OFFERED.get(owner.of if owner.kind == "named" else owner.kind, ("", ()))
+    if label and name not in offered and not name.startswith("_") and not reading.code.quotes(name):
+        if not (owner.of == "pb" and _brings_own_utils(reading, model)):
+            meant = interface.MEANT.get(name) or likely_spelling(name, offered, 0.6)
+            fix = f"Write {meant}." if meant in offered else f"It has {joined(list(offered), 8)}."
+            yield from raising(reading, event, f"{label} has no {name[:80]}", "AttributeError", fix)
+    elif name in _NUMPY_DROPPED and owner[:2] == ("named", "numpy"):
+        is_old = context.triton is not None and context.triton <= _OLD_NUMPY_UNTIL
+        if not (is_old or model.parameter("EXECUTION_ENV_PATH")):
+            what, fix = f"NumPy 1.24 to 1.26 have no np.{name}", f"Write {_NUMPY_DROPPED[name]}."
+            hedged = event._replace(place=event.place._replace(certain=False))
+            yield from raising(reading, hedged, what, "AttributeError", fix)
+
+
+def _keywords(reading: Reading, event: Event) -> Iterator[Problem]:
+    known = interface.KEYWORDS[
+        "pb.InferenceRequest" if event.value.kind == "call" else "pb.InferenceResponse"
+    ]
+    for name in sorted(event.given.named.keys() - {*known, "**"}):
+        what = f"{event.name[:80]} has no argument {name[:80]}"
+        yield from raising(reading, event, what, "TypeError", f"It takes {joined(list(known), 11)}.")
+
+
+@rule("process-exit", "warning", RUNNING)
+@each_file
+def process_exit(reading: Reading, model: ParsedModel, context: Context) -> Iterator[Problem]:
+    """`execute` may end its own process, with `os._exit` or `os.abort`. Triton does not start it again: every
+    later request to that instance fails, and before Triton 2.64 the model still counts as ready. Return a
+    response with an error instead. If the exit is meant, something must restart the server.
+    """
+    for event in (*reading.trace["os._exit"], *reading.trace["os.abort"]):
+        if event.place.phase == "request" and "fork" not in reading.trace.words:
+            yield Problem(
+                (),
+                f"A request can end the model's process ({reading.at(event)}). Later requests then fail with "
+                "'Stub process is not healthy'.",
+                "Return InferenceResponse(error=pb_utils.TritonError(text)) instead.",
+            )
