@@ -1,10 +1,12 @@
 """`check` beside protobuf's bare parse of the same files, and how it grows with models and with outputs."""
 
 import gc
+import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from google.protobuf import text_format
@@ -14,7 +16,7 @@ from triton_casebook.ensembles import check
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
-from check.builders import ensemble, step_config, write_repository  # noqa: E402
+from check.builders import LONG_CONFIGS, ensemble, step_config, write_repository  # noqa: E402
 
 
 def repository(folder: Path, models: int) -> Path:
@@ -46,7 +48,32 @@ def best(*works: Callable[[], object], repeats: int = 3) -> list[float]:
     return [min(taken) for taken in times]
 
 
+def command(*words: object) -> Callable[[], object]:
+    program = Path(sys.executable).with_name("triton-casebook")
+    return partial(subprocess.run, [program, *map(str, words)], check=True, capture_output=True)
+
+
+def start_up() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        tiny = repository(Path(scratch), 4)
+        version, checked = best(command("--version"), command("check", tiny), repeats=15)
+    print(f"the command, 4 models     {checked:6.2f} s  {checked / version:4.1f} times --version (target: 4)")
+
+
+def growth_of_awkward_configs() -> None:
+    ratios = {}
+    for shape, text in LONG_CONFIGS.items():
+        with tempfile.TemporaryDirectory() as scratch:
+            folders = (write_repository(Path(scratch, str(n)), m="", long=text(n)) for n in (1_000, 10_000))
+            one, ten = best(*(partial(check, folder) for folder in folders))
+            ratios[shape] = ten / one
+    worst = max(ratios, key=ratios.__getitem__)
+    print(f"an awkward config, 10 times as long: at most {ratios[worst]:.1f} times the time ({worst!r})")
+
+
 def main() -> None:
+    start_up()
+    growth_of_awkward_configs()
     with tempfile.TemporaryDirectory() as scratch:
         small, large = (repository(Path(scratch, f"models{n}"), n) for n in (1_000, 10_000))
         few, many = (chain(Path(scratch, f"chain{n}"), n) for n in (100, 200))

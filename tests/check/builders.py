@@ -73,3 +73,22 @@ def write_repository(folder, **configs):
         is_python = b'"python"' in data
         (folder / name / "1" / ("model.py" if is_python else ".keep")).write_text(STEP_CODE * is_python)
     return folder
+
+
+_RUNS = ["${", "{{", '"', "'\\", "#x,", "a:", "a:[1,", "$", "@a", "<a", " ", "x:1 "]
+_LINES = [
+    'input {{ name: "i{0}" data_type: ${{t}} dims: 0 }}',
+    'output {{ name: "o{0}" data_type: TYPE_FP32 dims: 0 }}',
+    'parameters {{ key: "p{0}" value {{ string_value: "${{a{0}:-b}}" }} }}',
+    "field{0}: 1",
+]
+LONG_CONFIGS = {
+    **{piece: lambda size, piece=piece: "dims: " + piece * (10 * size) for piece in _RUNS},
+    **{
+        line: lambda size, line=line: (
+            str(ensemble("IN", "OUT", "IN > m > OUT")) + "\n".join(map(line.format, range(size)))
+        )
+        for line in _LINES
+    },
+}
+"""Shapes that could make reading grow faster than the text. benchmarks/bench_check.py times them."""

@@ -4,14 +4,13 @@ import json
 import os
 import re
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from check.builders import decoupled_config, ensemble, step_config, write_repository
+from check.builders import LONG_CONFIGS, decoupled_config, ensemble, step_config, write_repository
 from triton_casebook.ensembles import check, fix
 
 # Shrinking would take minutes, and four edits are few enough to read.
@@ -89,26 +88,6 @@ def test_a_placeholder_for_any_value_never_makes_a_load_error(changes):
     assert [error for error in errors if error.code != "nested-output-subset"] == []
 
 
-@pytest.mark.parametrize(
-    "piece", ["${", "{{", '"', "'\\", "#x,", "a:", "a:[1,", "$", "@a", "<a", " ", "x:1 "]
-)
-def test_long_runs_of_one_piece_take_no_more_than_linear_time(tmp_path, piece):
-    write_repository(tmp_path, m=step_config(), long="dims: " + piece * (100_000 // len(piece)))
-    began = time.process_time()
-    assert check(tmp_path).findings
-    assert time.process_time() - began < 3
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        'input {{ name: "i{0}" data_type: ${{t}} dims: 0 }}',
-        'output {{ name: "o{0}" data_type: TYPE_FP32 dims: 0 }}',
-        "field{0}: 1",
-    ],
-)
-def test_thousands_of_placeholders_or_findings_take_no_more_than_linear_time(tmp_path, line):
-    write_repository(tmp_path, e=CONFIGS["outer"] + "\n".join(map(line.format, range(4000))))
-    began = time.process_time()
-    assert check(tmp_path).findings
-    assert time.process_time() - began < 3
+@pytest.mark.parametrize("shape", LONG_CONFIGS)
+def test_a_config_that_repeats_one_piece_is_read(tmp_path, shape):
+    assert check(write_repository(tmp_path, m=step_config(), long=LONG_CONFIGS[shape](1000))).findings

@@ -127,7 +127,7 @@ def test_a_long_page_keeps_the_worst_and_has_a_summary_and_contents(tmp_path):
     errors = result.errors
     notes = [replace(errors[0], severity="info", code="template", line=line) for line in range(400)]
     page = read(write_diagnosis(tmp_path / "page.html", replace(result, findings=[*notes, *errors])))
-    assert len(errors) == 5 and page.text.count("Error: syntax-error") == 5
+    assert len(errors) == 5 and page.text.count("Error: syntax-error, at") == 5
     assert "leaves out 105 notes" in page.text
     assert "400" in page.select_one("table").text
     assert [page.select_one(link["href"]).text for link in page.select("nav a")] == list("abcde")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 from triton_casebook.cli.shared import Json, TritonVersion, emit
+from triton_casebook.configs.schema import load_schema_alone
 from triton_casebook.errors import CasebookError
 from triton_casebook.view.text import plain_text
 
@@ -77,6 +78,7 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Check model configs, with no server. Exit status 1 means a finding at or above --fail-on."""
+    load_schema_alone()
     from triton_casebook import ensembles
     from triton_casebook.checking.ci.changed import select
     from triton_casebook.checking.ci.github import annotations

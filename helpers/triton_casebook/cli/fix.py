@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from triton_casebook.cli.shared import Json, TritonVersion, emit
+from triton_casebook.configs.schema import load_schema_alone
 
 
 def fix(
@@ -18,6 +19,7 @@ def fix(
     as_json: Json = False,
 ) -> None:
     """Write a corrected copy and show the diff. Exit status 1 means that something was not cured."""
+    load_schema_alone()
     from triton_casebook import ensembles
 
     result = ensembles.fix(path, out, triton=triton, deployed=deployed)

@@ -15,6 +15,18 @@ def type_name(data_type: int) -> str:
     return _TYPE_NAMES.get(data_type) or str(data_type)
 
 
+def protocol_type(data_type: int) -> str:
+    """As a request names it: ``FP32``, or ``BYTES`` for strings."""
+    return type_name(data_type).removeprefix("TYPE_").replace("STRING", "BYTES")
+
+
+def numpy_type(data_type: int) -> Any:
+    """The scalar type of its arrays, ``np.object_`` for strings. None if it has none."""
+    from tritonclient.utils import triton_to_np_dtype  # it imports numpy, which ``check`` does without
+
+    return triton_to_np_dtype(protocol_type(data_type))
+
+
 def dims_agree(left: Sequence[int], right: Sequence[int]) -> bool:
     return len(left) == len(right) and all(a == b or -1 in (a, b) for a, b in zip(left, right, strict=True))
 

@@ -13,7 +13,7 @@ from triton_casebook.configs.folders import CONFIG_NAME
 from triton_casebook.configs.model import ParsedModel
 from triton_casebook.graphs.findings import MOST_GRAPHS, graph_or_reason, worst_first
 from triton_casebook.view.cards import Card, Table
-from triton_casebook.view.conclusion import Conclusion
+from triton_casebook.view.conclusion import Conclusion, conclude
 from triton_casebook.view.page import Diff, expanded, require_replaceable, write_page
 from triton_casebook.view.text import plain_text
 
@@ -22,7 +22,6 @@ _SUMMARY_ABOVE = 8  # findings
 _CONTENTS_ABOVE = 3  # sections
 _TONES = {"error": "fault", "warning": "unsure", "info": "plain"}
 _WORDS = {"error": "error", "warning": "warning", "info": "note"}
-_WORST_TONE_FIRST = ("fault", "unsure", "good", "plain")
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ def write_diagnosis(
     """Write one self-contained page: graphs, findings, the ``diff`` of ``fix``, then ``extras``.
 
     ``extras`` are results, cards, pictures, headings or text, as for ``view.page.write_page``. The page opens
-    with ``conclusion`` and the sentence ``scope``. By default both follow from ``result`` and from any live
+    with ``conclusion`` and the sentence ``scope``. By default both follow from ``result`` and from any
     results among the extras.
     """
     target = expanded(path)
@@ -80,7 +79,7 @@ def write_diagnosis(
     if diff:
         sections.append(_Section(len(sections), "What fix changes", "", [Diff(diff)]))
 
-    conclusion = conclusion or _worst_conclusion(result, extras)
+    conclusion = conclusion or _joint_conclusion(result, extras)
     lines = [_scope(result, extras) if scope is None else scope, *result.remarks]
     lines += _left_out(result, by_severity[MOST_FINDINGS:])
     blocks: list[object] = [Card(conclusion.headline, conclusion.tone, lines)]
@@ -116,11 +115,11 @@ def _scope(result: CheckResult, extras: list[object]) -> str:
     return "These findings come from the configs alone. No model was run."
 
 
-def _worst_conclusion(result: CheckResult, extras: list[object]) -> Conclusion:
-    """Clean configs must not head a page on which a live trial failed."""
-    live = [getattr(extra, "conclusion", None) for extra in extras if _trials(extra) is not None]
-    conclusions = [result.conclusion, *filter(None, live)]
-    return min(conclusions, key=lambda conclusion: _WORST_TONE_FIRST.index(conclusion.tone))
+def _joint_conclusion(result: CheckResult, extras: list[object]) -> Conclusion:
+    """Clean configs must not head a page on which anything else failed, or was not seen."""
+    parts = filter(None, (getattr(part, "conclusion", None) for part in (result, *extras)))
+    questions = dict.fromkeys(question for part in parts for question in part.questions)
+    return conclude("", questions, otherwise=result.summary)
 
 
 def _model_sections(result: CheckResult, shown: list[Finding]) -> list[_Section]:
