@@ -143,7 +143,7 @@ def test_after_a_live_load_the_page_says_so_and_leads_with_its_result(tmp_path):
             ".casebook-card"
         )
         assert "No model was run" not in opening.text and "live server" in opening.text
-        assert opening.text.startswith(f"✗ {live.conclusion.headline}")
+        assert opening.text.startswith("✗ load: fault in 1 of 1")
 
 
 def test_a_tilde_means_the_home_folder(tmp_path, monkeypatch):
