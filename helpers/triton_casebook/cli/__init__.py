@@ -18,11 +18,14 @@ from triton_casebook.view.text import plain_lines
 
 # Each command is a module of this package with a function of the same name.
 _GROUPS = {
-    "Diagnose your own fault": ("explain", "check", "fix", "probe", "rehearse", "reduce", "order", "trace"),
+    "Diagnose your own fault": (
+        *("explain", "check", "fix", "probe", "stacks"),
+        *("rehearse", "reduce", "order", "trace"),
+    ),
     "Run the cases": ("lab", "reproduce", "bisect", "show", "fetch", "export-models", "gpu-check"),
     "Write the site": ("report", "refresh"),
 }
-_IN_SLIM = ("explain", "check", "fix", "probe", "order", "trace", "show")
+_IN_SLIM = ("explain", "check", "fix", "probe", "stacks", "order", "trace", "show")
 
 
 class _GroupedCommands(TyperGroup):

@@ -1,5 +1,6 @@
 """The Triton releases that can be started here. NVIDIA ships each inside an ``nvidia-pytriton`` wheel."""
 
+import contextlib
 import functools
 import shutil
 import tomllib
@@ -38,7 +39,19 @@ def fetch_triton(version: str | Version) -> Path:
     wheel = pinned_builds()[release]
     _, major, minor, *_ = wheel.platform.split("_")
     require_linux(f"Triton {release.short}", (int(major), int(minor)))
-    return fetch_wheel(wheel, _make_backends)
+    folder = fetch_wheel(wheel, _make_backends)
+    _name_libpython(folder / "nvidia_pytriton.libs")
+    return folder
+
+
+def _name_libpython(libraries: Path) -> None:
+    """2.28 and 2.33 bring it under a name that py-spy does not know. That becomes a link to the usual one."""
+    for library in libraries.glob("libpython3-*.8.so.1.0"):
+        with contextlib.suppress(OSError):  # it has been done, or the cache is read-only
+            (libraries / "python").mkdir()
+            (libraries / "python/libpython3.8.so.1.0").hardlink_to(library)
+            (libraries / "link").symlink_to("python/libpython3.8.so.1.0")
+            (libraries / "link").replace(library)
 
 
 def _make_backends(folder: Path) -> None:
