@@ -96,6 +96,20 @@ def test_a_server_of_its_own_is_stopped_after_the_trial():
         assert case.run("p").status == "no fault seen" and not servers[0].is_alive()
 
 
+@pytest.mark.live
+def test_a_trial_with_other_values_is_named_and_judged_for_those():
+    def workload(server, calm=False):
+        return Evidence(pd.DataFrame({"outcome": ["ok"], "detail": [""]}))
+
+    with session(Plan("stormy", "fault", workload, DEADLOCK, is_race=True)) as case:
+        as_planned, calm = case.explore("stormy"), case.explore("stormy", calm=True)
+        assert (as_planned.name, as_planned.expected, as_planned.status) == ("stormy", True, "inconclusive")
+        assert (calm.name, calm.expected, calm.status) == ("calm = True", None, "no fault seen")
+        claimed = [case.explore("stormy", calm=True, label="calm", expected=each) for each in (False, True)]
+        assert [trial.status for trial in claimed] == ["no fault seen", "inconclusive"]
+        assert {trial.name for trial in claimed} == {"calm"}
+
+
 def test_a_run_opens_without_later_fields_and_with_unknown_ones(tmp_path):
     folder = shutil.copytree(DATA / "runs/output-subset", tmp_path / "run")
     manifest = json.loads((folder / "run.json").read_text())

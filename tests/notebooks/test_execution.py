@@ -1,10 +1,13 @@
 """Each notebook runs alone and reaches its verdict. After its last cell, exercises, controls and cells work.
 
-Only quick cells run twice, unless RERUN_EVERY_CELL=1; test_reruns.py reads the code of the slow ones.
+EVERY_CONTROL=1 runs every value of every control, and EVERY_CONTROL=all every combination of them.
+RERUN_EVERY_CELL=1 runs the slow cells twice too, where otherwise test_reruns.py only reads their code.
+With TRITON_CASEBOOK_SERVER set, ON_INSTALLED=1 runs the notebooks on that server.
 """
 
 import os
 import re
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -18,60 +21,42 @@ from triton_casebook.servers.host import usable_cores
 from triton_casebook.servers.private_shm import why_no_private_shm
 
 pytestmark = [pytest.mark.live, pytest.mark.notebook]
-TIME_CELLS = """
-import time as _time
-
-_began, _took = {}, {}
-get_ipython().events.register("pre_run_cell", lambda info: _began.update(last=_time.monotonic()))
-get_ipython().events.register(
-    "post_run_cell",
-    lambda done: _took.setdefault(done.info.raw_cell, _time.monotonic() - _began.get("last", 0)),
-)
-"""
-# Backwards, so that no cell is helped by an earlier one that has just run again.
-RERUN = """
-for _source in reversed({sources!r}):
-    if _took.get(_source, 0) < {seconds}:
-        _done = get_ipython().run_cell(_source)
-        assert _done.success, f"{{_done.error_in_exec}}, on running this again:\\n{{_source}}"
-"""
+INSTALLED = os.environ["TRITON_CASEBOOK_SERVER"] if os.environ.get("ON_INSTALLED") else None
+EVERY_CONTROL = os.environ.get("EVERY_CONTROL")
+WATCH = f"import runpy\n_reader = runpy.run_path({str(Path(__file__).with_name('reader.py'))!r})['Reader']()"
 
 
 def tagged(notebook, tag):
     return [cell for cell in notebook.cells if tag in cell.metadata.get("tags", [])]
 
 
-def with_answers(notebook):
-    """After the last cell come, for each exercise, a wrong answer and the solution, each with its check."""
+def answering(notebook):
+    """For each exercise, its wrong answers and then the solution, each with the self-check."""
     parts = (tagged(notebook, tag) for tag in ("exercise", "self-check", "solution"))
     for exercise, check, solution in zip(*parts, strict=True):
         (right,) = re.findall(r"```python\n(.*?)```", solution.source, re.DOTALL)
         check.metadata["expected"] = "Not attempted"
-        for answer, expected in ((exercise.metadata["wrong_answer"], "Not yet"), (right, "Correct")):
-            notebook.cells += [
-                new_code_cell(answer),
-                new_code_cell(check.source, metadata={"expected": expected}),
-            ]
-    return notebook
-
-
-def with_controls_run(notebook):
-    """Then the experiment of each set of controls runs once with the first choices, as the button would."""
-    for cell in tagged(notebook, "widget"):
-        _, found, choices = cell.source.partition("casebook.controls(")
-        if found:
-            source = "def once(run, **choices):\n    return run(**{k: v[0] for k, v in choices.items()})\n"
-            source += f"shown = once({choices}\ndisplay(*(shown if isinstance(shown, tuple) else [shown]))"
-            notebook.cells.append(new_code_cell(source, metadata={"run": True}))
-    return notebook
+        wrong = exercise.metadata.get("wrong_answers") or [exercise.metadata["wrong_answer"]]
+        for answer, expected in [*((each, "Not yet") for each in wrong), (right, "Correct")]:
+            yield new_code_cell(f"{answer}\n{check.source}", metadata={"expected": expected})
 
 
 def as_a_reader_uses_it(notebook):
-    sources = [cell.source for cell in notebook.cells if cell.cell_type == "code"]
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    answers = list(answering(notebook))
+    claims = [cell.metadata.get("claim", "True") for cell in code if "casebook.controls(" in cell.source]
+    # These have just run again, or show an error on purpose.
+    skipped = {"exercise", "self-check", "raises-exception"}
+    sources = [cell.source for cell in code if not skipped & set(cell.metadata.get("tags", []))]
     seconds = 3600 if os.environ.get("RERUN_EVERY_CELL") else 0.5
-    notebook = with_controls_run(with_answers(notebook))
-    rerun = new_code_cell(RERUN.format(sources=sources, seconds=seconds))
-    notebook.cells = [new_code_cell(TIME_CELLS), *notebook.cells, rerun, new_code_cell(sources[-1])]
+    notebook.cells = [
+        new_code_cell(WATCH),
+        *notebook.cells,
+        *answers,
+        new_code_cell(f"_reader.use_controls({claims!r}, {EVERY_CONTROL!r})"),
+        new_code_cell(f"_reader.rerun({sources!r}, {seconds})"),
+        new_code_cell(code[-1].source),
+    ]
     return notebook
 
 
@@ -79,9 +64,13 @@ def as_a_reader_uses_it(notebook):
 def outcome(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("a notebook")
     nbformat.write(as_a_reader_uses_it(nbformat.read(request.param, 4)), folder / request.param.name)
-    execution = execute(folder / request.param.name, folder, cell_seconds=550)
+    with pytest.MonkeyPatch.context() as patch:
+        if INSTALLED:
+            patch.setenv("TRITON_CASEBOOK_SERVER", INSTALLED)
+        execution = execute(folder / request.param.name, folder, cell_seconds=550)
+    nbformat.write(execution.notebook, folder / "executed.ipynb")
     cell = execution.notebook.cells[execution.failed_cell or 0]
-    assert not execution.failure, f"{execution.failure}\nin the cell:\n{cell.source}"
+    assert not execution.failure, f"{execution.failure}\nin the cell:\n{cell.source[:2000]}\nSee {folder}."
     return Outcome.of(execution)
 
 
@@ -99,6 +88,9 @@ def test_the_stored_run_shows_the_fault_and_clean_fixes(outcome):
         pytest.skip("a race needs two cores")
     if any(plan.shm_bytes for plan in outcome.case.plans) and why_no_private_shm():
         pytest.skip("this system allows no private mount")
+    if INSTALLED and not any(trial.expected for trial in outcome.run.trials if trial.role == "fault"):
+        assert outcome.status == "not-reproduced", outcome.run.reason
+        return
     if outcome.status == "inconclusive":
         skip_if_short_of_cores(outcome.run.folder)
     assert outcome.status == "reproduced", outcome.run.reason
@@ -108,21 +100,13 @@ def test_the_stored_run_shows_the_fault_and_clean_fixes(outcome):
         pytest.fail(f"no fix was shown to hold: {[trial.finding for trial in fixes]}")
 
 
-def test_self_checks_accept_the_solution_and_refuse_a_wrong_answer(outcome):
+def test_self_checks_accept_the_solution_and_give_each_wrong_answer_a_hint(outcome):
     checks = [cell for cell in outcome.execution.notebook.cells if "expected" in cell.metadata]
     assert len(checks) >= 6
     for cell in checks:
-        verdict = cell.outputs[-1].data["text/plain"]
-        assert verdict.splitlines()[0].endswith(cell.metadata["expected"]), f"{cell.source}\n{verdict}"
-
-
-def test_the_controls_draw_a_figure(outcome):
-    cells = outcome.execution.notebook.cells
-    ran = [cell for cell in cells if "run" in cell.metadata]
-    shown = [cell for cell in cells if "casebook.controls(" in cell.source and "_took" not in cell.source]
-    assert len(ran) == len(shown)
-    for cell in ran:
-        assert re.search(r"image/(png|svg)|<svg", str(cell.outputs)), cell.source
+        headline, *hint = cell.outputs[-1].data["text/plain"].splitlines()
+        assert headline.endswith(cell.metadata["expected"]), f"{cell.source}\n{headline}\n{hint}"
+        assert cell.metadata["expected"] == "Correct" or "".join(hint).strip(), cell.source
 
 
 def test_it_cleans_up_and_warns_of_nothing(outcome):

@@ -161,7 +161,7 @@ def test_the_title_tells_an_inconclusive_fix_from_a_failed_one(fixes, ending):
 @pytest.mark.parametrize(
     ("error", "headline"),
     [
-        (CasebookError("The server did not start."), "Could not check"),
+        (CasebookError("'model_c looks' is not possible now."), "Not yet"),
         (ConnectionRefusedError(), "Could not check"),
         (RuntimeError("[StatusCode.UNAVAILABLE] failed to connect to all addresses"), "Could not check"),
         (NameError("name 'server' is not defined"), "Could not check"),
@@ -194,6 +194,21 @@ def test_controls_leave_no_bar_and_name_the_settings_of_each_result(monkeypatch)
     assert progress.value == "" and not box.disabled
     label, card = shown[-1]
     assert "Result for in flight = 8" in label.data and card.tone == "unsure"
+
+
+def test_an_interrupt_while_a_control_draws_its_figure_gives_a_card(monkeypatch):
+    shown = []
+
+    def display(*items):
+        if "a figure" in items:
+            raise KeyboardInterrupt
+        shown.append(items[-1])
+
+    module = importlib.import_module("triton_casebook.view.controls")
+    monkeypatch.setattr(module, "display", display)
+    box = module.controls(lambda size: "a figure", size=[1, 8]).children[0].children[0]
+    box.value = 8
+    assert shown[-1].headline == "Interrupted" and not box.disabled
 
 
 def test_figures_give_no_all_clear_for_a_trial_that_broke():

@@ -112,18 +112,37 @@ class Session(ShownAsCard):
         self,
         name: str,
         *,
+        label: str | None = None,
+        expected: bool | None = None,
         version: str | None = None,
         args: Sequence[str] | None = None,
         shm_bytes: int | None = None,
         models: Models | None = None,
         **parameters: Any,
     ) -> Trial:
-        """Run the named trial with other parameters, settings or models, and leave the stored run alone."""
+        """Run the named trial with other parameters, settings or models, and leave the stored run alone.
+
+        A plan's name and its claim are about its own values. With others, the trial is named ``label``, or
+        else by what was changed, and only ``expected`` says whether it should show the fault.
+        """
         plan = self.case.plan(name)
+        settings = {
+            "version": plan.version and version,
+            "args": args,
+            "shm_bytes": shm_bytes,
+            "models": None if models is None else "edited",
+        }
+        changed = {key: value for key, value in settings.items() if value is not None} | parameters
+        if changed or expected is not None:
+            name = ", ".join(f"{key} = {value}" for key, value in changed.items()) or name
+            role = "control" if expected is False else "fault"
+            is_known = expected is not None
+            plan = dataclasses.replace(plan, role=role, is_known=is_known, fault=None, cure=None, cost="")
         # A parameter may name another of the case's models, which the server must then have.
         named = [value for value in parameters.values() if isinstance(value, str) and value in self.models]
         plan = dataclasses.replace(
             plan,
+            name=label or name,
             models=[*plan.models, *named] if plan.models else (),
             version=version or plan.version,
             args=plan.args if args is None else args,

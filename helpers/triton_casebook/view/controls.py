@@ -39,11 +39,7 @@ def controls(experiment: Callable[..., Any], **choices: Sequence[Any]) -> widget
             control.disabled = True
         try:
             with output, progress_shown_by(show_progress):
-                clear_output()
-                display(HTML(f"<i>Running with {named} ...</i>"))
-                clear_output(wait=True)
-                results = _attempt(experiment, settings)
-                display(HTML(f"<i>Result for {named}</i>"), *results)
+                _show(experiment, settings, named)
         finally:
             show_progress("")
             for control in (*boxes.values(), button):
@@ -56,11 +52,17 @@ def controls(experiment: Callable[..., Any], **choices: Sequence[Any]) -> widget
     return widgets.VBox([row, output, progress])
 
 
-def _attempt(experiment: Callable[..., Any], settings: dict[str, Any]) -> tuple[Any, ...]:
+def _show(experiment: Callable[..., Any], settings: dict[str, Any], named: str) -> None:
+    def instead(*results: object) -> None:
+        clear_output(wait=True)
+        display(HTML(f"<i>Result for {named}</i>"), *results)
+
     try:
+        clear_output()
+        display(HTML(f"<i>Running with {named} ...</i>"))
         result = experiment(**settings)
+        instead(*(result if isinstance(result, tuple) else [result]))  # a figure is drawn only now
     except KeyboardInterrupt:
-        result = Card("Interrupted", "unsure", ["Press Run to start again."])
+        instead(Card("Interrupted", "unsure", ["Press Run to start again."]))
     except CasebookError as error:
-        result = Card("Could not run", "unsure", str(error).splitlines())
-    return result if isinstance(result, tuple) else (result,)
+        instead(Card("Could not run", "unsure", str(error).splitlines()))

@@ -2,6 +2,7 @@
 
 import os
 import re
+import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +11,7 @@ from triton_casebook.view.cards import Card
 
 # gRPC reads these in lower case only.
 _PROXIES, _EXEMPTIONS = ("grpc_proxy", "https_proxy", "http_proxy"), ("no_grpc_proxy", "no_proxy")
+_RUNS_TRIALS = tuple(f"triton_casebook.{room}." for room in ("engine", "load", "runs", "servers"))
 _NO_SERVER = re.compile(
     r"UNAVAILABLE|DEADLINE_EXCEEDED|Deadline Exceeded|[Cc]onnection refused|closed channel"
 )
@@ -42,6 +44,9 @@ def is_plain(server: Any) -> bool:
 def _judge_error(error: Exception, hint: str) -> Card:
     named = f"{type(error).__name__}: {error}"
     if isinstance(error, CasebookError):
+        modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
+        if not any(module.startswith(_RUNS_TRIALS) for module in modules):  # a function refused the answer
+            return Card("Not yet", "fault", [*str(error).splitlines(), hint])
         reason = str(error).splitlines()
     elif isinstance(error, NameError):
         reason = [named, "If an earlier cell defines that name, run that cell first."]
