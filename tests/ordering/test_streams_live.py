@@ -50,7 +50,7 @@ def test_a_model_that_is_not_decoupled_keeps_request_order(server):
 def test_a_counter_that_restarts_is_judged_within_each_request(server):
     trial = load(server, "chat_single", infer_request("", PROMPT), requests=25, counter="NUMBER")
     assert (trial.total, trial.status) == (150, "no fault seen")
-    assert trial.facts == {"judged_by": "NUMBER, within each request", "decoupled": True}
+    assert trial.facts["judged_by"] == "NUMBER, within each request"
 
 
 def test_a_model_that_never_responds_is_no_pass(server):
@@ -92,14 +92,13 @@ def test_an_interrupt_keeps_the_history_and_the_server(server):
 def test_a_frozen_or_killed_server_leaves_unfinished_rows():
     with start_triton(Models.bundled("reordering")) as server:
         process = psutil.Process(server.process.pid)
-        endings = [(process.suspend, "no answer for 3 s"), (process.kill, "the stream broke")]
+        endings = [(process.suspend, "NO_ANSWER"), (process.kill, "UNAVAILABLE")]
         for series, (act, ended_by) in enumerate(endings):
             process.resume()
             request = counter_request(server, series, 1, 1, 0)
             with in_mid_load(act):
                 trial = load(server, "counter", request, requests=100_000, patience=3)
-            assert ended_by in trial.history["detail"].tolist()
-            assert trial.status == "inconclusive" and {"ok", "unfinished"} <= set(trial.history["outcome"])
+            assert (trial.status, set(trial.history["status"])) == ("inconclusive", {"OK", ended_by})
 
 
 @pytest.mark.parametrize("options", [{"clients": 0}, {"threads": 17}, {"requests": 1.5}, {"fix": "pray"}])

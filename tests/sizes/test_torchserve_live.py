@@ -76,7 +76,7 @@ def test_no_call_uses_a_connection_that_a_refusal_may_have_broken(case):
     with mock.patch.object(masks, "predict_mask", wraps=masks.predict_mask) as predict:
         refused = sizes.request_masks(case.server(), pixels=5_000_000, total=3).history
         search = sizes.find_limit(case.server(), "client receive")
-    assert list(refused["outcome"]) == ["fault"] * 3 and search.limit == 4_194_304
+    assert list(refused["status"]) == ["RESOURCE_EXHAUSTED"] * 3 and search.limit == 4_194_304
     channels = {id(call.args[0]) for call in predict.call_args_list}
     assert len(channels) == len(refused) + len(search.history)
 
