@@ -13,7 +13,8 @@ import pytest
 import tritonclient.http as httpclient
 
 from check.builders import STEP_CODE, decoupled_config, ensemble, step_config, write_repository
-from check.oracle import KEEP_RUNNING, Caller
+from check.load_oracle import COMPILER, compare_loads
+from check.oracle import KEEP_RUNNING, Caller, run_oracle
 from check.test_releases import BATCHER, DECOUPLED, ONE, ORDERED, PACKED, THREE, limited, pack
 from triton_casebook import Models, start_triton
 from triton_casebook.bundled import DATA
@@ -181,6 +182,27 @@ def test_both_cures_for_large_json(release):
             client.infer("m", [tensor])
     with start_triton(Models({"m": model}), args=[f"--http-max-input-size={2 * size}"]) as server:
         assert "'unknown'" in answer_to_json(server)
+
+
+def test_the_flag_for_clients_shared_memory(release):
+    if CURES["allow-client-shm"].status(release) == "harms":
+        pytest.skip("this release has no such flag")
+    for flag, is_refused in (("false", True), ("true", False)):
+        with start_triton(Models(), args=[f"--allow-client-shm={flag}"]) as server:
+            with pytest.raises(httpclient.InferenceServerException) as refusal:
+                server.client().register_system_shared_memory("region", "/casebook_no_such_region", 8)
+            assert ("--allow-client-shm" in str(refusal.value)) == is_refused
+
+
+def test_random_ensembles_and_their_pass_through_steps(current):
+    outcome = run_oracle(range(36))
+    assert outcome.disagreements == [] and outcome.counts["rewired"] >= 5
+
+
+@pytest.mark.skipif(not COMPILER, reason="the stand-in backend needs a C compiler")
+def test_mutant_models(current):
+    outcome = compare_loads(range(100))
+    assert outcome.disagreements == [] and outcome.counts["agree: refused"] >= 20
 
 
 def run_report(version):

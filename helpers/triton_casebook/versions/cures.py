@@ -222,7 +222,7 @@ CURES = {
         ("form-json-crash",),
         "send the header Content-Type: application/json",
         "any other client can still kill the server",
-        ("2.51",),
+        ("2.70",),
     ),
     "plain-name": Cure(
         ("shell-reads-names",),

@@ -19,9 +19,10 @@ from triton_casebook.checking.topics import RUNNING
 from triton_casebook.configs.findings import Severity, joined, listed
 from triton_casebook.configs.flow import Flow
 from triton_casebook.configs.model import STEPS, ParsedModel
-from triton_casebook.versions import KNOWN_FAULTS
+from triton_casebook.versions import KNOWN_FAULTS, advice
 
 _VERSIONS = KNOWN_FAULTS["output-subset"].affected
+_ADVICE = advice("output-subset")  # it is the same in every release
 
 
 def _rewire(model: ParsedModel, context: Context, repair: Repair) -> None:
@@ -67,7 +68,8 @@ def _leave_to_the_inner(model: ParsedModel, context: Context, repair: Repair) ->
 def nested_output_subset(model: ParsedModel, context: Context) -> Iterator[Problem]:
     """A step maps only some outputs of an inner ensemble, and that subset is broken. It is an error if every
     output depends on the step, or those given with `--outputs` do. Run `fix`. Do not try the request on a
-    server in use: when another step starts at the same moment as the failing one, Triton 2.51 can crash.
+    server in use: when another step starts at the same moment as the failing one, Triton before 2.70 can
+    crash.
     """
     failing = context.sound[model]
     if not failing:
@@ -79,13 +81,13 @@ def nested_output_subset(model: ParsedModel, context: Context) -> Iterator[Probl
     why = "The cause lies deeper inside it."
     if inner and (pruning := prune(inner.flow, list(step.writes))).lost:
         why = cause(inner.flow, pruning)
+    crash = " Until then, avoid these requests: with another step beside this one, they can crash the server."
     yield Problem(
         (*STEPS, index),
         f"Every request{'' if always else f' that includes any of {listed(hit)}'} {_symptom(model)}: step "
         f"{flow.label(index)} asks that inner ensemble for {listed(step.writes)}, which it cannot give. "
         f"{why}",
-        f"Run `triton-casebook fix`, which rewires '{step.model}' so that any subset works. "
-        "Until then, avoid these requests: one can crash Triton 2.51 if another step starts beside this one.",
+        advice("output-subset", context.triton, most=1) + crash * context.may_have("nested-subset-crash"),
         "error" if always or (asked and asked.needed & failing) else "warning",
         versions=_VERSIONS,
         tensors=tuple(step.writes.values()),
@@ -131,7 +133,7 @@ def _problem(
     return Problem(
         (*STEPS, example.lost[0]),
         f"{opening} {cause(flow, example)}",
-        "Request every output, or run `triton-casebook fix`, after which any subset works.",
+        _ADVICE,
         severity,
         versions=_VERSIONS,
         tensors=tuple(dict.fromkeys(name for pruning in prunings for name in miscounted(flow, pruning))),

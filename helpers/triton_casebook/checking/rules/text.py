@@ -80,16 +80,17 @@ def unknown_field(model: ParsedModel, context: Context) -> Iterator[Problem]:
     knows. It is then info, unless you give `--deployed` or a `--triton` up to 26.07.
     """
     may_be_new = context.triton > NEWEST_SCHEMA if context.triton else not context.deployed
+    newest = NEWEST_SCHEMA.named_like(context.triton)
     if model.obstacle and model.obstacle.kind == "json-word":
         doubt = "it may be newer than the schema that check knows" * may_be_new
         message = f"The JSON has a word that is not in the schema: {model.obstacle.reason}."
         yield Problem((), message, "Correct it, or remove it.", doubt=doubt)
     for word in model.source.unknown_words if model.source else ():
         if f"{word.owner}.{word.word}" not in _SINCE:  # or else only the installed tritonclient lacks it
-            yield _unknown(word._replace(word=model.quotable(word.word)), may_be_new)
+            yield _unknown(word._replace(word=model.quotable(word.word)), may_be_new, newest)
 
 
-def _unknown(word: UnknownWord, may_be_new: bool) -> Problem:
+def _unknown(word: UnknownWord, may_be_new: bool, newest: str) -> Problem:
     if word.meant:
         message = (
             f"Triton has no '{word.word}' here, and refuses the config. '{word.meant}' is probably meant."
@@ -100,10 +101,10 @@ def _unknown(word: UnknownWord, may_be_new: bool) -> Problem:
         message = f"Triton has no '{word.word}' in this place, and refuses the config."
         return Problem(word.offset, message, f"Remove it, or move it to {homes}. A brace may be misplaced.")
     if may_be_new:
-        message = f"'{word.word}' is in no schema up to Triton {NEWEST_SCHEMA.short}, so it was skipped."
+        message = f"'{word.word}' is in no schema up to Triton {newest}, so it was skipped."
         fix = "Triton refuses a word that it does not know: make sure that your release has this one."
         return Problem(word.offset, message, fix, "info")
-    message = f"No Triton up to {NEWEST_SCHEMA.short} has '{word.word}', so the config is refused."
+    message = f"No Triton up to {newest} has '{word.word}', so the config is refused."
     return Problem(word.offset, message, "Remove it. A setting of your own belongs in parameters.")
 
 
