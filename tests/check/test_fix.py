@@ -187,8 +187,9 @@ def test_one_model_keeps_its_files_its_environment_and_what_it_calls(tmp_path, p
 
 
 def test_a_callee_that_cannot_be_told_earns_no_tick(repository, tmp_path):
-    code = "class TritonPythonModel:\n def execute(s, rs): pb.InferenceRequest(model_name=os.getenv('TO'))"
-    (repository / "m/1/model.py").write_text(code)
+    call = "pb_utils.InferenceRequest(model_name=input(), inputs=[], requested_output_names=[]).exec()"
+    code = repository / "m/1/model.py"
+    code.write_text(code.read_text().replace("shape = arrays", f"{call}\n        shape = arrays"))
     conclusion = fix(repository / "m", tmp_path / "out").conclusion
     assert conclusion.tone == "unsure" and "the copy may lack" in conclusion.headline
 

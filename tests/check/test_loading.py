@@ -137,7 +137,7 @@ def test_what_only_a_backend_or_a_later_release_refuses(tmp_path):
 )
 def test_files_and_folders_are_errors_only_when_deployed(tmp_path, files, code):
     write(tmp_path, {"m/config.pbtxt": 'backend: "onnxruntime"', "m/1/model.onnx": "weights"})
-    assert check(tmp_path, deployed=True).conclusion.tone == "good"
+    assert serious(tmp_path, deployed=True) == []
     write(tmp_path, files)
     assert serious(tmp_path, deployed=True) == [("error", code)]
     assert code == "no-version" or serious(tmp_path) == []

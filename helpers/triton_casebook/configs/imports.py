@@ -2,7 +2,6 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -48,8 +47,8 @@ def removed_imports(folder: Path, code: PythonCode) -> Iterator[Import]:
         return read_code(folder, f"{path}.py") or read_code(folder, f"{path}/__init__.py")
 
     for each in reached:  # grows
-        if _SUSPECT.search(b"\n".join(_IMPORT.findall(each.data))):
-            for name, line, is_at_top in _imports(each.data):
+        if _SUSPECT.search(b"\n".join(_IMPORT.findall(each.data))) and each.module:
+            for name, line, is_at_top in _imports(each.module):
                 if name in REMOVED_IN and not beside(name):
                     yield Import(name, each.name, line, is_at_top and each is code)
         for module in dict.fromkeys(_IMPORTED.findall(each.data)):
@@ -58,12 +57,7 @@ def removed_imports(folder: Path, code: PythonCode) -> Iterator[Import]:
             seen.add(module)
 
 
-def _imports(data: bytes) -> Iterator[tuple[str, int, bool]]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(data)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return
+def _imports(tree: ast.Module) -> Iterator[tuple[str, int, bool]]:
     pending: list[tuple[ast.AST, bool]] = [(node, True) for node in tree.body]
     for node, is_at_top in pending:  # grows
         if isinstance(node, ast.Import):

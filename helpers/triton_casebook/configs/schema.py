@@ -1,6 +1,6 @@
 """Load the schema of a config without the rest of ``tritonclient.grpc``.
 
-That package imports numpy and grpc, which take longer than all the work of a small ``check``.
+That package imports grpc and its clients, which take longer than all the work of a small ``check``.
 """
 
 import sys

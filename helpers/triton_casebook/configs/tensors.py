@@ -22,7 +22,7 @@ def protocol_type(data_type: int) -> str:
 
 def numpy_type(data_type: int) -> Any:
     """The scalar type of its arrays, ``np.object_`` for strings. None if it has none."""
-    from tritonclient.utils import triton_to_np_dtype  # it imports numpy, which ``check`` does without
+    from tritonclient.utils import triton_to_np_dtype  # slow to import, and ``check`` does without
 
     return triton_to_np_dtype(protocol_type(data_type))
 
