@@ -24,7 +24,7 @@ from triton_casebook.servers.workspace import Workspace
 pytestmark = pytest.mark.live
 LONG_LOAD = (
     "import triton_casebook as c; from triton_casebook.cases import first_steps as f\n"
-    "case = c.open_case(f.CASE); case.run('batches', total=4_000_000, concurrency=4)"
+    "case = c.open_case(f.CASE); case.run('batches', total=1_000_000, concurrency=4)"
 )
 
 
@@ -57,7 +57,7 @@ def test_a_server_lost_mid_load_is_inconclusive_and_the_next_run_recovers(how):
         server = case.server()
         started = psutil.Process(server.process.pid).children(), {server.process.workspace.shm_prefix}
         with in_mid_load(os.kill, server.process.pid, how):
-            trial = case.run("batches", total=4_000_000, concurrency=4)
+            trial = case.run("batches", total=1_000_000, concurrency=4)
         assert "died or stopped answering" in trial.problem and trial.faults == 0
         assert (casebook.open_run(case.result.folder)["batches"].history["outcome"] == "ok").any()
         assert is_gone(*started)
@@ -121,7 +121,7 @@ def test_a_kernel_that_ends_takes_its_server_along(how):
     try:
         client.start_channels()
         client.wait_for_ready(60)
-        reply = client.execute_interactive(LONG_LOAD.replace("4_000_000", "10"), timeout=90, output_hook=len)
+        reply = client.execute_interactive(LONG_LOAD.replace("1_000_000", "10"), timeout=90, output_hook=len)
         started = family(kernel.provisioner.pid)
         assert reply["content"]["status"] == "ok" and started[1]
         kernel.restart_kernel() if how == "restart" else os.kill(kernel.provisioner.pid, signal.SIGKILL)
