@@ -47,7 +47,7 @@ def test_it_finds_the_known_boundaries(case, bad, good):
 @pytest.mark.live
 def test_a_users_repository():
     args = ["--repo", EXAMPLE_REPOSITORY, "--model", "ranker", "--fault", "subsets", "--versions", "2.51"]
-    found = cli_json("bisect", *args)
+    found = cli_json("bisect", *args, status=1)
     assert (found["last_bad"], found["first_good"], found["results"][0]["faults"]) == ("2.51.0", None, 6)
 
 

@@ -63,6 +63,9 @@ class Environment:
         assert self.json("check", bundled.EXAMPLE_REPOSITORY)["findings"]
         assert self.json("fix", bundled.EXAMPLE_REPOSITORY, "--out", "fixed")["changes"]
         assert self.json("explain", "Received message larger than max (4817136 vs. 4194304)")["diagnoses"]
+        assert {
+            each["state"] for each in self.json("stacks", f"--pid={server.process.pid}")["instances"]
+        } == {"idle"}
         for url in (server.url, f"http://{server.http.address}"):
             assert self.json("probe", "--url", url, "--model", "ranker")["findings"]
         self.run("python", "-c", RESEQUENCE)

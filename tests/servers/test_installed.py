@@ -122,6 +122,15 @@ def test_the_containers_folder_needs_no_setting(container, monkeypatch):
     assert choose_installation().release == (2, 51, 0)
 
 
+@pytest.mark.live
+def test_bisect_and_the_look_at_the_machine_know_it(installed, monkeypatch):
+    found = casebook.bisect("output-subset", versions=["24.06"])
+    assert (found.last_bad, found.conclusion.tone, found.conclusion.exit_status) == ("2.47.0", "fault", 0)
+    assert "Triton 2.47" in repr(casebook.check_machine())
+    monkeypatch.setenv(SETTING, str(installed / "bin"))
+    assert casebook.check_machine().conclusion.tone == "fault"
+
+
 @pytest.mark.parametrize(
     ("script", "said"),
     [(None, "is not a folder"), ("echo hello", "not Triton's"), ("exec /no/such/program", "not found")],

@@ -60,7 +60,7 @@ def bisect(
         result = bisect_stand_ins(
             repo, model, fault, versions=releases, every=every, values=values, requests=requests
         )
-    if result.conclusion.exit_status:
+    if result.conclusion.exit_status == 2:
         print(
             f"error: no release gave an answer. {plain_text(result.results[-1]['finding'])}", file=sys.stderr
         )

@@ -10,7 +10,7 @@ from triton_casebook.errors import CasebookError, StartFailed
 from triton_casebook.servers import choose_installation, startable_releases
 from triton_casebook.versions import Version
 from triton_casebook.view.cards import Card, ShownAsCard, Table
-from triton_casebook.view.conclusion import Conclusion
+from triton_casebook.view.conclusion import Conclusion, Question, conclude
 from triton_casebook.view.progress import ProgressBar
 
 BAD, GOOD, UNSURE = "reproduced", "not-reproduced", "inconclusive"
@@ -25,6 +25,8 @@ class Bisection(ShownAsCard):
     """For each release that was run, oldest first: version, verdict, counts and the confidence bound."""
     notes: Sequence[str] = ()
     """What must be said with the result, such as that stand-ins were used."""
+    is_readers_own: bool = False
+    """Whether the models are the reader's, so that a fault fails the command."""
 
     @property
     def last_bad(self) -> str | None:
@@ -39,18 +41,19 @@ class Bisection(ShownAsCard):
 
     @property
     def conclusion(self) -> Conclusion:
-        subject = f"{self.case} ({self.trial})"
-        undecided = [each["version"] for each in self.results if each["verdict"] == UNSURE]
+        asked = []
         if self.last_bad:
             after = f"first good {self.first_good}" if self.first_good else "no later release is known good"
-            return Conclusion("fault", f"{subject}: last bad {self.last_bad}, {after}")
-        if not self.first_good:
-            return Conclusion("unsure", f"{subject}: {UNSURE}", 2)
-        if undecided:
-            return Conclusion(
-                "unsure", f"{subject}: no fault seen, but no answer from {', '.join(undecided)}"
-            )
-        return Conclusion("good", f"{subject}: no release that ran showed the fault")
+            says = f"last bad {self.last_bad}, {after}"
+            asked.append(Question("the fault", "fault", says, is_expected=not self.is_readers_own))
+        if not (self.last_bad or self.first_good):
+            asked.append(Question("the fault", "failed", UNSURE))
+        if undecided := ", ".join(each["version"] for each in self.results if each["verdict"] == UNSURE):
+            says = f"{'' if self.last_bad else 'no fault seen, but '}no answer from {undecided}"
+            asked.append(Question(f"the fault in {undecided}", "not-seen", says))
+        good = [each["version"] for each in self.results if each["verdict"] == GOOD]
+        asked += [Question(f"the fault in {version}", "clear") for version in good]
+        return conclude(f"{self.case} ({self.trial})", asked, "no release that ran showed the fault")
 
     def to_json(self) -> dict[str, Any]:
         found = {key: getattr(self, key) for key in ("case", "trial", "results", "last_bad", "first_good")}
@@ -82,7 +85,8 @@ def bisect(
             return str(results[release]["verdict"])
 
         search(releases, judge, every)
-    return Bisection(case.name, case.decisive, [results[release] for release in sorted(results)], notes)
+    in_order = [results[release] for release in sorted(results)]
+    return Bisection(case.name, case.decisive, in_order, notes, is_readers_own=not case.notebook)
 
 
 def search(releases: Sequence[Version], judge: Callable[[Version], str], every: bool = False) -> None:

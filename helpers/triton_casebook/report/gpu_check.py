@@ -20,9 +20,10 @@ from triton_casebook.servers.host import choose_gpu
 from triton_casebook.servers.process import Process
 from triton_casebook.servers.workspace import Workspace
 from triton_casebook.view.cards import Card, ShownAsCard, Table
-from triton_casebook.view.conclusion import Conclusion
+from triton_casebook.view.conclusion import Answer, Conclusion, Question, conclude
 
 PASSED, FAILED, NOT_RUN = "passed", "failed", "not run"
+_ANSWERS: dict[str, Answer] = {PASSED: "clear", FAILED: "fault", NOT_RUN: "not-seen"}
 SECONDS = 570
 _STEP_SECONDS = 150  # so that one hang leaves time for the rest
 _CASEBOOK = (sys.executable, "-m", "triton_casebook")
@@ -45,14 +46,17 @@ class GpuCheck(ShownAsCard):
 
     @property
     def conclusion(self) -> Conclusion:
-        failed, not_run = (sum(step.outcome == each for step in self.steps) for each in (FAILED, NOT_RUN))
-        place = f"on {self.gpu}" if self.gpu else "on the CPU, which shows nothing about a GPU"
-        if failed:
-            return Conclusion("fault", f"{failed} of {len(self.steps)} steps failed {place}", 1)
-        passed = f"{len(self.steps) - not_run} of {len(self.steps)} steps passed {place}"
+        asked = [
+            Question(step.name, _ANSWERS[step.outcome], f"{step.name} {step.outcome}: {step.detail}")
+            for step in self.steps
+        ]
         if not self.is_finished:
-            return Conclusion("unsure", f"Stopped early: {passed}", 2)
-        return Conclusion("good" if self.gpu and not not_run else "unsure", passed)
+            asked.append(Question("the remaining steps", "failed", "it stopped early"))
+        if not self.gpu:
+            asked.append(Question("the GPU", "not-seen", "that shows nothing about a GPU"))
+        passed = sum(step.outcome == PASSED for step in self.steps)
+        subject = f"{passed} of {len(self.steps)} steps passed on {self.gpu or 'the CPU'}"
+        return conclude(subject, asked, "nothing was left out")
 
     def to_json(self) -> dict[str, Any]:
         steps = [asdict(step) for step in self.steps]
@@ -121,21 +125,25 @@ def _case_job(name: str, folder: Path) -> _Job:
 
 
 def _judge_run(run: Record) -> tuple[str, str]:
-    fixes = [trial for trial in run.trials if trial.role == "fix" and trial.ran]
+    fixes = [trial for trial in run.trials if trial.role == "fix" and trial.ran and not trial.expected]
     unproved = [trial.name for trial in fixes if trial.status != "no fault seen"]
     if not any(trial.ran for trial in run.trials if trial.role == "fault"):
         is_broken = any(trial.problem or trial.faults for trial in run.trials)
         return FAILED if is_broken else NOT_RUN, run.reason
-    if run.verdict != "reproduced":
+    has_the_fault = any(trial.expected for trial in run.trials if trial.role == "fault" and trial.ran)
+    if run.verdict != ("reproduced" if has_the_fault else "not-reproduced"):
         return FAILED, f"{run.verdict}: {run.reason}"
     if unproved:
-        return FAILED, f"reproduced, but these fixes were not shown to hold: {', '.join(unproved)}"
-    return PASSED, f"reproduced, and every fix that ran held; models on {run.server.get('device')}"
+        return FAILED, f"{run.verdict}, but these fixes were not shown to hold: {', '.join(unproved)}"
+    return (
+        PASSED,
+        f"{run.verdict}, as this release should, and its fixes held; models on {run.server.get('device')}",
+    )
 
 
 def _judge_tests(status: int, results: Path) -> tuple[str, str]:
     if not (_TESTS.is_dir() and importlib.util.find_spec("pytest")):
-        return NOT_RUN, "the tests need a checkout, and `make dev`"
+        return NOT_RUN, "the tests need a checkout, and `python3 scripts/install.py --dev`"
     suite = ElementTree.parse(results).find("testsuite") if results.exists() else None
     results.unlink(missing_ok=True)  # it names this machine
     if status or suite is None:
