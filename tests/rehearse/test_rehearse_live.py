@@ -103,5 +103,7 @@ def test_the_join_race_is_provoked_and_cured(tmp_path):
 
 
 def test_bisect_takes_stand_ins_for_another_backend(tmp_path):
-    found = cli_json("bisect", "--repo", chain(tmp_path, 2, 1), "--model", "acme", "--versions", "2.51")
+    found = cli_json(
+        "bisect", "--repo", chain(tmp_path, 2, 1), "--model", "acme", "--versions", "2.51", status=1
+    )
     assert found["last_bad"] == "2.51.0" and "Stand-ins were used" in found["notes"][0]

@@ -13,6 +13,8 @@ import tritonclient.grpc as grpcclient
 
 import triton_casebook as casebook
 from support import cli, family, is_gone
+from triton_casebook.engine.case import Case, ServerSettings
+from triton_casebook.engine.pool import ServerPool, Target
 from triton_casebook.servers import Model, Models, launch
 from triton_casebook.servers.guard import STRAY_FOLDER, UNPACKED_FOLDER
 from triton_casebook.servers.model_python import model_python
@@ -121,6 +123,15 @@ def test_the_build_that_ignores_its_prefix_runs_alone_and_cleans_up():
             casebook.start_triton(DOUBLE, "2.28")
         assert regions <= set(os.listdir("/dev/shm")) and doubles(server)
     assert regions and not regions & set(os.listdir("/dev/shm"))
+
+
+def test_a_session_makes_room_for_another_server_of_that_build():
+    pool = ServerPool(Case("c", []), Target("2.28"))
+    try:
+        first = pool.get(DOUBLE, [], ServerSettings())
+        assert doubles(pool.get(DOUBLE, [], ServerSettings(cores=1))) and not first.is_alive()
+    finally:
+        pool.close()
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda how: how.name)

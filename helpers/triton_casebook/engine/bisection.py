@@ -86,7 +86,8 @@ def bisect(
 
         search(releases, judge, every)
     in_order = [results[release] for release in sorted(results)]
-    return Bisection(case.name, case.decisive, in_order, notes, is_readers_own=not case.notebook)
+    is_readers_own = not case.notebook  # each of our cases has one
+    return Bisection(case.name, case.decisive, in_order, notes, is_readers_own)
 
 
 def search(releases: Sequence[Version], judge: Callable[[Version], str], every: bool = False) -> None:

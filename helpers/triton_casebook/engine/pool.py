@@ -99,9 +99,13 @@ class ServerPool:
         if self._case.start:
             server = self._case.start()
         else:
+            installation = choose_installation(settings.version or self.version)
+            for running in self._running:
+                if installation.runs_alone and running.settings.version == str(installation.release):
+                    running.server.stop()
             server = start_triton(
                 models,
-                settings.version or self.version,
+                installation.release,
                 device=self._target.device,
                 cores=settings.cores,
                 args=settings.args,

@@ -60,6 +60,11 @@ class Installation:
     def name(self) -> str:
         return "The installed Triton" if self.release == UNNUMBERED else f"Triton {self.release.short}"
 
+    @property
+    def runs_alone(self) -> bool:
+        """2.28 ignores the prefix for its regions of shared memory, so two of it would collide."""
+        return self.release < Version(2, 33)
+
     def program(self) -> Program:
         raise NotImplementedError
 

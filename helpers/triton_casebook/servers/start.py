@@ -21,7 +21,6 @@ from triton_casebook.servers.triton import Triton
 from triton_casebook.servers.workspace import Workspace
 from triton_casebook.versions import RELEASE_CHANGES, Version
 
-_FIRST_WITH_SHM_PREFIX = Version(2, 33)
 # With one of these flags, a server may start although the installation lacks a model's backend.
 _MAY_LACK_BACKENDS = re.compile(r"--(backend-directory|model-control-mode|exit-on-error)\b")
 
@@ -70,7 +69,7 @@ def start_triton(
         if metrics and "--allow-metrics" not in program.flags:
             notes.append(f"{installation.name} was built without metrics.")
             metrics = False
-        if installation.release < _FIRST_WITH_SHM_PREFIX and not workspace.claim_fixed_names():
+        if installation.runs_alone and not workspace.claim_fixed_names():
             raise StartFailed(
                 f"{installation.name} always names its regions {SHM}/triton_python_backend_shm_region_N, "
                 "and another server is using those names. Stop it, or delete the files if it is gone."
