@@ -319,6 +319,13 @@ MISTAKES = {
     "decoupled-list": Mistake(
         "decoupled-returns", model(), "must return None", config(more=f"<<{DECOUPLED}|>>"), "stream"
     ),
+    "not-decoupled": Mistake(
+        "stream-not-decoupled",
+        streaming("for k in range(3):\n sender.send(reply(x))\nsender.send(flags=FINAL)"),
+        "error|no end",
+        config(more=f"<<|{DECOUPLED}>>"),
+        "stream",
+    ),
     "no-final": Mistake(
         "stream-never-ends",
         streaming("sender.send(reply(x)<<|, 1>>)").replace("FINAL", "END").replace("END = ", "# "),

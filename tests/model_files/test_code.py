@@ -131,6 +131,7 @@ LOOK_ALIKES = {
         streaming("sender.send(reply(x))\nend(sender)", top="from a import end").replace(FINAL_LINE, ""),
         STREAMS,
     ),
+    "one-response-sent": streaming("sender.send(reply(x), FINAL)"),
     "id-logged": model(
         "print(request.request_id())\nself.seen[request.request_id()] = 1\ny = x", "self.seen = {}"
     ),

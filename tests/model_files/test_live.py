@@ -14,7 +14,7 @@ pytestmark = pytest.mark.live
 
 @pytest.fixture
 def onnx_runtime(current):
-    if not (choose_installation(None).backend_folder / "onnxruntime").is_dir():
+    if "onnxruntime" not in choose_installation(None).backends:
         pytest.skip("the installed server has no ONNX Runtime backend")
 
 

@@ -28,7 +28,8 @@ def decoupled_returns(reading: Reading, model: ParsedModel, context: Context) ->
     or set `decoupled: false`. Code that asks whether it is decoupled may serve both modes, and is left alone.
     """
     lists = [event for event in _returns(reading) if event.value.kind == "list"]
-    if reading.setting.decoupled and lists and not _may_serve_both_modes(reading):
+    always_does = len(_returns(reading)) == 1 and lists and lists[0].place.certain
+    if reading.setting.decoupled and lists and (always_does or not _may_serve_both_modes(reading)):
         yield Problem(
             ("model_transaction_policy",),
             f"The model is decoupled, but execute returns a list ({reading.at(lists[0])}). Requests then "
@@ -100,6 +101,25 @@ def _is_one_for_all(event: Event) -> bool:
     value = event.value
     is_single = value.whole and len(value.items) == 1
     return is_single or (event.place.in_request_loop and event.place.certain)
+
+
+@rule("stream-not-decoupled", "warning", RUNNING)
+@each_file
+def stream_not_decoupled(reading: Reading, model: ParsedModel, context: Context) -> Iterator[Problem]:
+    """A Python model sends a request's responses in a loop, but its config does not make it decoupled. Such a
+    model may send only one, so the request fails at the second, or on older releases at the first.
+    """
+    if reading.setting.decoupled is not False or b"decoupled" in reading.code.data:
+        return
+    for event in reading.trace[".send"]:
+        place, has_flags = event.place, len(event.given.all) > 1 or "flags" in event.given.named
+        if event.value.kind == "sender" and place.loop and place.certain and not has_flags:
+            yield Problem(
+                (),
+                f"The code sends a stream of responses ({reading.at(event)}), but the model is not decoupled. "
+                "It may send only one, so the stream breaks off.",
+                "Add model_transaction_policy { decoupled: true }, and call it over a stream.",
+            )
 
 
 @rule("stream-never-ends", "warning", RUNNING)

@@ -23,7 +23,7 @@ class Reading:
         return f"{self.code.name}, line {event.line}"
 
 
-@lru_cache(maxsize=1)  # the rules take one model after another
+@lru_cache(maxsize=8)  # the rules take one model after another, and look at its neighbours
 def readings(model: ParsedModel) -> tuple[Reading, ...]:
     if model.runner.backend != "python" or model.code is None:
         return ()
@@ -111,7 +111,7 @@ def _setting(model: ParsedModel, code: PythonCode) -> Setting:
 
 
 def _declared(model: ParsedModel, side: str) -> tuple[Declared, ...]:
-    shaped = model.declared(side, reshaped=True)
+    shaped = model.declared(side, reshaped=any(t.HasField("reshape") for t in getattr(model.config, side)))
     found = []
     for tensor in getattr(model.config, side):
         dims, batches = shaped[tensor.name].dims, model.batches
