@@ -44,6 +44,9 @@ def onnx(folder: Path, options: argparse.Namespace) -> bool:
     for name, refusal, errors, doubts in live.compare_loads(folder):
         if refusal and not errors and re.search("onnx runtime error", refusal):
             outcome = "ONNX Runtime refuses the graph itself"
+        elif refusal and "UNAVAILABLE]" in refusal:
+            outcome = "Triton crashes, and check " + ("refuses" if errors else "accepts")
+            print(f"{name}: {outcome}")
         elif bool(refusal) == bool(errors):
             outcome = "both refuse" if errors else "both accept"
         else:

@@ -3,7 +3,7 @@
 import queue
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import tritonclient.grpc as grpcclient
@@ -119,10 +119,13 @@ def try_mistakes(folder, mistakes, version=None):
 def compare_loads(repository):
     """For each model: its name, why Triton refuses it, ``check``'s errors, and whether ``check`` doubts."""
     result = check(repository, deployed=True)
-    with loading_from(repository) as client:
-        for model in result.models:
-            findings = result.findings_for(model)
-            errors = [finding.message for finding in findings if finding.severity == "error"]
-            doubts = model in result.unjudged or any(each.code == "onnx-mismatch" for each in findings)
-            yield model.name, refusal(client, model.name), errors, doubts
-            client.unload_model(model.name)
+    pending = result.models[::-1]
+    while pending:  # a crash counts as a refusal, and the rest get a new server
+        with loading_from(repository) as client, suppress(InferenceServerException):
+            while pending:
+                model = pending.pop()
+                findings = result.findings_for(model)
+                errors = [finding.message for finding in findings if finding.severity == "error"]
+                doubts = model in result.unjudged or any(each.code == "onnx-mismatch" for each in findings)
+                yield model.name, refusal(client, model.name), errors, doubts
+                client.unload_model(model.name)

@@ -286,6 +286,11 @@ def test_the_models_that_code_calls(tmp_path):
     assert (called["by_parameter"], called["by_constant"], called["echo"]) == (["echo"], ["slow"], [])
 
 
+def test_a_call_from_another_class_of_the_file(tmp_path):
+    helper = "class H:\n def ask(self):\n  pb_utils.InferenceRequest('', 0, [], [], 'm').exec()"
+    assert "bls-cycle" in codes(tmp_path, model("y = self.h.ask()", "self.h = H()", top=helper))
+
+
 def test_how_code_names_the_model_that_it_calls():
     parameter = 'json.loads(args["model_config"])["parameters"]["next"]["string_value"]'
     for name, expected in (

@@ -24,6 +24,9 @@ MATMUL = onnx_model(
     [tensor("IN", ["n", 4])], OPEN, [helper.make_node("MatMul", ["IN", "w"], ["OUT"])], [WEIGHT]
 )
 CUSTOM = onnx_model([tensor("IN", ["n", 4])], OPEN, [helper.make_node("Mine", ["IN"], ["OUT"], domain="x")])
+DOUBLED = onnx_model(
+    [tensor("IN", ["n", None])], OPEN, [helper.make_node("Concat", ["IN", "IN"], ["OUT"], axis=1)]
+)
 SCALAR = onnx_model([tensor("IN", [])], [tensor("OUT", [])])
 ZIPMAP = onnx_model([tensor("IN", ["n", 4])], [helper.make_tensor_sequence_value_info("OUT", 1, [4])])
 CASES = {  # the config, the graph, and the severity with a part of the advice
@@ -40,6 +43,7 @@ CASES = {  # the config, the graph, and the severity with a part of the advice
     "inferred": (FITS.replace("[ 4 ]", "[300]"), MATMUL, None),
     "inferred-not-open": (FITS.replace("[ 4 ]", "[-1]"), MATMUL, "error Make its dims [300]"),
     "not-inferred": (FITS, CUSTOM, "info Make its dims [-1]"),
+    "varies-with-input": (FITS.replace("[ 4 ]", "[8]"), DOUBLED, "error Make its dims [-1]"),
     "scalar": (FITS.replace("8", "0").replace("4", "1"), SCALAR, None),
     "sequence": (FITS, ZIPMAP, "error zipmap"),
     "template": (FITS.replace("8", "${batch}").replace("[4]", "[${width}, 9]"), GRAPH, None),
@@ -74,10 +78,11 @@ def test_a_fitting_graph_earns_a_tick_and_a_scalar_needs_its_release(tmp_path):
         ("onnxruntime", "model.onnx", MATMUL.SerializeToString()[:-900], "cut short"),
         ("onnxruntime", "model.onnx", b"<html>", "no ONNX model"),
         ("onnxruntime", "model.onnx/other.bin", b"x", "no ONNX file"),
+        ("onnxruntime", "model.onnx", CUSTOM.SerializeToString(), "does not settle"),
         ("tensorrt", "model.plan", b"x", "does not read"),
         ("fil", "xgboost.json", b"x", "does not read"),
     ],
-    ids=["lfs", "cut", "text", "folder", "plan", "fil"],
+    ids=["lfs", "cut", "text", "folder", "unsettled", "plan", "fil"],
 )
 def test_a_file_that_was_not_read_earns_no_tick(tmp_path, backend, file, data, reason):
     result = check(write_onnx(tmp_path / "m", FITS.replace("onnxruntime", backend), data, f"1/{file}"))

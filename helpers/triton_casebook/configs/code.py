@@ -67,7 +67,7 @@ class PythonCode:
         """The calls to other models, whatever the config says. ``called_models`` knows the config too."""
         if b"InferenceRequest" not in self.data or not self.module:
             return []
-        words = FileNames(self.module).used - {"parameters"}
+        words = FileNames(self.module).strings - {"parameters"}
         setting = Setting(_FROM_CONFIG, parameters=tuple((word, _FROM_CONFIG + word) for word in words))
         calls = []
         for event in read(self.module, setting)["pb.InferenceRequest"]:
@@ -78,12 +78,8 @@ class PythonCode:
             )
         return calls
 
-    def quotes(self, name: str) -> bool:
-        """Whether ``name`` stands in quotes anywhere, be it in a comment. It needs no parse."""
-        return any(f"{quote}{name}{quote}".encode() in self.data for quote in "\"'")
 
-
-@lru_cache(maxsize=16)  # a tree is some hundred times the size of its text, so few are kept
+@lru_cache(maxsize=4)  # a tree is some hundred times the size of its text, so few are kept
 def _parse(data: bytes) -> ast.Module | SyntaxError | None:
     if len(data) >= MAX_BYTES:  # only its beginning was read
         return None

@@ -7,7 +7,7 @@ import contextlib
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,22 +17,9 @@ from triton_casebook.configs.onnx_file import NotRead, read_outline
 
 _TYPES = {"FLOAT": "FP32", "FLOAT16": "FP16", "DOUBLE": "FP64", "BFLOAT16": "BF16"}
 _WORDS = {number: _TYPES.get(word, word) for word, number in onnx.TensorProto.DataType.items()}
-_SECONDS = 20
-# Shape inference is native code, which an odd graph can crash or keep busy. So it has a process of its own.
-_INFER = f"""
-import faulthandler, pathlib, sys
-faulthandler.dump_traceback_later({_SECONDS}, exit=True)
-import onnx
-if sys.platform == "linux":
-    import psutil, resource
-    resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + (1 << 30),) * 2)
-for path in sorted(pathlib.Path(sys.argv[1]).iterdir()):
-    try:
-        graph = onnx.shape_inference.infer_shapes(path.read_bytes()).graph
-    except Exception:
-        continue
-    path.with_suffix(".outputs").write_bytes(onnx.GraphProto(output=graph.output).SerializeToString())
-"""
+_SECONDS = 30  # for the shape inference of one repository
+_Shapes = dict[str, list[int | str] | None]
+_INFERENCE = Path(__file__).with_name("onnx_inference.py")
 
 
 class GraphTensor(NamedTuple):
@@ -65,20 +52,22 @@ def read_graphs(paths: Iterable[Path]) -> dict[Path, Graph | NotRead]:
                 continue
             found[path] = _inputs_of(model)
             declared[path] = onnx.GraphProto(input=model.graph.input, output=model.graph.output)
-            for output in model.graph.output:
-                if output.type.HasField("tensor_type"):
-                    output.type.tensor_type.ClearField("shape")
             Path(scratch, f"{len(declared)}.onnx").write_bytes(model.SerializeToString())
         if declared:
             with contextlib.suppress(OSError, subprocess.TimeoutExpired):
-                command = [sys.executable, "-P", "-c", _INFER, scratch]
+                command = [sys.executable, "-P", str(_INFERENCE), scratch, str(_SECONDS)]
                 subprocess.run(command, capture_output=True, timeout=2 * _SECONDS, check=False)
         for number, (path, graph) in enumerate(declared.items(), 1):
-            result, read = Path(scratch, f"{number}.outputs"), found[path]
-            inferred = onnx.GraphProto.FromString(result.read_bytes() if result.exists() else b"")
+            inferred = [_inferred(Path(scratch, f"{number}.{run}")) for run in ("open", "small", "large")]
+            read = found[path]
             assert isinstance(read, Graph)
-            read.outputs.update(_outputs_of(graph, inferred.output))
+            read.outputs.update(_outputs_of(graph, *inferred))
     return found
+
+
+def _inferred(file: Path) -> _Shapes:
+    graph = onnx.GraphProto.FromString(file.read_bytes() if file.exists() else b"")
+    return {each.name: _dims(each) for each in graph.output}
 
 
 def _inputs_of(model: onnx.ModelProto) -> Graph:
@@ -91,10 +80,11 @@ def _inputs_of(model: onnx.ModelProto) -> Graph:
     return Graph({name: tensor for name, tensor in inputs.items() if name not in filled}, defaults, {})
 
 
-def _outputs_of(graph: onnx.GraphProto, inferred: Sequence[onnx.ValueInfoProto]) -> dict[str, GraphTensor]:
+def _outputs_of(
+    graph: onnx.GraphProto, worked_out: _Shapes, small: _Shapes, large: _Shapes
+) -> dict[str, GraphTensor]:
     """ONNX Runtime merges what the file states with what it infers. Where they differ, a size is -1."""
     varying = {dim for each in graph.input for dim in _dims(each) or () if isinstance(dim, str) and dim}
-    worked_out = {each.name: _dims(each) for each in inferred}
     outputs = {}
     for output in graph.output:
         stated, derived = _dims(output), worked_out.get(output.name)
@@ -103,10 +93,12 @@ def _outputs_of(graph: onnx.GraphProto, inferred: Sequence[onnx.ValueInfoProto])
         if stated is None or derived is None or len(stated) != len(derived):
             outputs[output.name] = GraphTensor(_kind(output), None)
             continue
+        tried = enumerate(zip(small.get(output.name) or (), large.get(output.name) or (), strict=False))
+        moving = {place for place, (one, other) in tried if type(one) is type(other) is int and one != other}
         dims, unsure = [], set()
         for place, pair in enumerate(zip(stated, derived, strict=True)):
             sizes = {dim for dim in pair if isinstance(dim, int)}
-            if not sizes and varying.isdisjoint(pair):
+            if not sizes and varying.isdisjoint(pair) and place not in moving:
                 unsure.add(place)
             dims.append(sizes.pop() if len(sizes) == 1 else -1)
         outputs[output.name] = GraphTensor(_kind(output), tuple(dims), frozenset(unsure))

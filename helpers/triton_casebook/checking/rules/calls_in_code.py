@@ -18,6 +18,7 @@ from triton_casebook.configs.python_model.trace import Event
 from triton_casebook.configs.python_model.values import Value
 from triton_casebook.configs.tensors import type_name
 
+_MOST_NAMES = 200
 _RUN_TOGETHER = {"gather", "wait", "as_completed", "create_task", "ensure_future", "TaskGroup"}
 
 
@@ -31,7 +32,7 @@ def bls_missing_model(model: ParsedModel, context: Context) -> Iterator[Problem]
     `--deployed`. `check` cannot know of a second `--model-repository` that it was not given.
     """
     called = called_models(model)
-    for name, where in called.items():
+    for name, where in list(called.items())[:_MOST_NAMES]:
         # Where one model's folder was given, the models beside it were not read.
         if name in context.names or os.path.isdir(os.path.join(model.folder or "", os.pardir, name)):
             continue
@@ -204,7 +205,8 @@ def _callees(model: ParsedModel) -> dict[ParsedModel, str]:
     found: dict[ParsedModel, str] = {}
     for reading, call in calls_of(model):
         target = model.peers.get(call.value.of)
-        for member in plain_models(target) if target and not call.place.beside else ():
+        is_waited_for = call.place.beside is None or call.place.beside.kind == "task"
+        for member in plain_models(target) if target and is_waited_for else ():
             found.setdefault(member, reading.at(call))
     return found
 

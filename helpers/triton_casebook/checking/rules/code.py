@@ -79,7 +79,7 @@ def undefined_name(reading: Reading, model: ParsedModel, context: Context) -> It
             message = f"TritonPythonModel has no method execute ({reading.at(event)}). Every request fails."
             yield Problem((), message, "Give the method exactly that name, and indent it under the class.")
         elif event.name.startswith("self."):
-            if not reading.code.quotes(event.name[5:]):  # as in hasattr
+            if event.name[5:] not in reading.trace.strings:  # as in hasattr
                 what, fix = f"Nothing sets {event.name[:80]}", "Set it in initialize, or correct the name."
                 yield from raising(reading, event, what, "AttributeError", fix)
         else:
@@ -130,8 +130,8 @@ def backend_misuse(reading: Reading, model: ParsedModel, context: Context) -> It
 def _attribute(reading: Reading, event: Event, model: ParsedModel, context: Context) -> Iterator[Problem]:
     owner, name = event.value, event.name
     label, offered = interface.OFFERED.get(owner.of if owner.kind == "named" else owner.kind, ("", ()))
-    if label and name not in offered and not name.startswith("_") and not reading.code.quotes(name):
-        if not (owner.of == "pb" and _brings_own_utils(reading, model)):
+    if label and name not in offered and not name.startswith("_") and name not in reading.trace.strings:
+        if not (event.place.guarded or owner.of == "pb" and _brings_own_utils(reading, model)):
             meant = interface.MEANT.get(name) or likely_spelling(name, offered, 0.6)
             fix = f"Write {meant}." if meant in offered else f"It has {joined(list(offered), 8)}."
             yield from raising(reading, event, f"{label} has no {name[:80]}", "AttributeError", fix)

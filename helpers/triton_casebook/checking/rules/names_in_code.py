@@ -59,7 +59,7 @@ def _misspelt(reading: Reading, model: ParsedModel) -> Iterator[tuple[str, str, 
 
 def _never_named(reading: Reading, model: ParsedModel, side: str) -> list[str]:
     made = {event.value.of for event in reading.trace.tensors} if side == "output" else ()
-    return [name for name in model.declared(side) if name not in reading.trace.words and name not in made]
+    return [name for name in model.declared(side) if name not in reading.trace.strings and name not in made]
 
 
 @rule("undeclared-tensor", "warning", RUNNING)
@@ -128,7 +128,7 @@ def missing_parameter(reading: Reading, model: ParsedModel, context: Context) ->
             fix = f"It has {listed(_ARGS, 7)}. Pass your own settings as parameters of the config."
             yield from raising(reading, event, "The code reads a key that args lacks", "KeyError", fix)
         elif event.value.of == ("parameters",) and key not in model.config.parameters and _lists_all(model):
-            unread = [name for name in model.config.parameters if name not in reading.trace.words]
+            unread = [name for name in model.config.parameters if name not in reading.trace.strings]
             meant = likely_spelling(key, sorted(unread))
             fix = (
                 f"Use the key '{meant}', if that is meant." if meant else "Add that parameter to the config."

@@ -116,7 +116,8 @@ def stream_not_decoupled(reading: Reading, model: ParsedModel, context: Context)
         if event.value.kind == "sender" and place.loop and place.certain and not has_flags:
             yield Problem(
                 (),
-                f"The code sends a stream of responses ({reading.at(event)}), but the model is not decoupled. "
+                f"The code sends a stream of responses ({reading.at(event)}), but the model is not "
+                "decoupled. "
                 "It may send only one, so the stream breaks off.",
                 "Add model_transaction_policy { decoupled: true }, and call it over a stream.",
             )

@@ -20,7 +20,8 @@ def model_file_not_read(model: ParsedModel, context: Context) -> Iterator[Proble
     """A model's own file is there, but was not read, so the config was not held against it. `check` reads
     only `model.py` and ONNX files: not TensorRT, PyTorch, TensorFlow, OpenVINO or any other backend's. It
     also cannot read a Git LFS pointer, a damaged file, code that does not parse, or an `execute` that is
-    defined in another file. Load the model on a real server to settle it.
+    defined in another file. An ONNX output counts too if inference cannot tell whether one of its sizes
+    varies. Load the model on a real server to settle it.
     """
     if model.is_ensemble or model.folder is None or model in context.strays:
         return
@@ -40,7 +41,9 @@ def model_file_not_read(model: ParsedModel, context: Context) -> Iterator[Proble
             if isinstance(graph, Exception):
                 unread[name] = str(graph)
             elif shapeless := [
-                n for n, t in graph.outputs.items() if t.dims is None and n in model.declared("output")
+                n
+                for n, t in graph.outputs.items()
+                if (t.dims is None or t.unsure - {0}) and n in model.declared("output")
             ]:
                 unread[name] = f"it does not settle the shape of the output '{shapeless[0]}'"
         if not graphs:

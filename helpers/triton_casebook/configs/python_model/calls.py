@@ -64,6 +64,9 @@ class Calls(Expressions):
             result = library.method(owner, word, given, self.setting)
             self.note(f".{word}", node, word, owner, given)
             self.changes(owner, word, given, node)
+            if word in self.others and owner.kind in ("", "self"):  # perhaps that one
+                with self.where(certain=False):
+                    self.follow(self.others[word], Arguments(is_open=True), node)
         self.starts(owner if owner.kind == "pool" else result, word, given, node)
         return result
 
@@ -90,12 +93,8 @@ class Calls(Expressions):
             names.pop(ADDED, None)
         holder = node.func.value if isinstance(node.func, ast.Attribute) else None
         if owner.kind == "list" and word in CHANGE_A_LIST and isinstance(holder, ast.Name):
-            added = (
-                [given.get(0)]
-                if word == "append"
-                else [given.get(0).element if word == "extend" else UNKNOWN]
-            )
-            changed = sequence("list", [*owner.items, *added], owner.whole and word == "append")
+            added = {"append": given.get(0), "extend": given.get(0).element}.get(word, UNKNOWN)
+            changed = sequence("list", [*owner.items, added], owner.whole and word == "append")
             for scope in (names, *getattr(self.frame.around, "maps", ())):
                 if holder.id in scope:
                     scope[holder.id] = changed._replace(mark=owner.mark)
@@ -131,7 +130,7 @@ class Calls(Expressions):
     ) -> Value:
         function, around = callee.of
         outer, place = self.frame, self.place
-        for name in map(root_name, getattr(call, "args", ()) if isinstance(call, ast.Call) else ()):
+        for name in map(root_name, call.args if isinstance(call, ast.Call) else ()):
             if outer.names.get(name, UNKNOWN).kind in ("list", "buffer"):  # which it may change
                 outer.names[name] = UNKNOWN
                 outer.names.pop(ADDED, None)
@@ -176,8 +175,7 @@ class Calls(Expressions):
         fits = not (too_many or strangers or {*placed, *keyed} - names.keys() - defaults.keys())
         for name in (*placed, *keyed, *(each.arg for each in (wanted.vararg, wanted.kwarg) if each)):
             default = defaults.get(name)
-            is_plain = isinstance(default, ast.Constant) and not given.is_open
-            names.setdefault(
-                name, constant(default.value) if isinstance(default, ast.Constant) and is_plain else UNKNOWN
-            )
+            if isinstance(default, ast.Constant) and not given.is_open:
+                names.setdefault(name, constant(default.value))
+            names.setdefault(name, UNKNOWN)
         return names, fits or given.is_open

@@ -17,7 +17,8 @@ class FileNames:
         self.shared: set[str] = set()  # declared global or nonlocal, so that any call may change them
         self.attributes: Counter[str] = Counter()  # how often each is set, on any object
         self.cleared: Counter[str] = Counter()  # and how often to None
-        self.used: set[str] = set()  # names, attributes, methods and strings
+        self.used: set[str] = set()  # names and attributes that are read
+        self.strings: set[str] = set()
         self.has_star_import = self.has_yield = self.passes_self = False
         self.nodes = 0
         for node in ast.walk(module):
@@ -31,7 +32,7 @@ class FileNames:
                 else:
                     self.attributes[word] += 1
             elif isinstance(node, ast.Constant):
-                self.used.add(node.value if isinstance(node.value, str) else "")
+                self.strings.add(node.value if isinstance(node.value, str) else "")
             elif isinstance(node, ast.Call):
                 given = [*node.args, *(keyword.value for keyword in node.keywords)]
                 self.passes_self |= any(isinstance(each, ast.Name) and each.id == "self" for each in given)

@@ -121,7 +121,9 @@ class _Reader(Calls):
         self.block(node.body)
         self.frame = outer
         outer.names[node.name] = UNKNOWN
-        if node.name == "TritonPythonModel" and outer is self.module:
+        if node.name != "TritonPythonModel":
+            self.others |= {name: value for name, value in inner.names.items() if value.kind == "function"}
+        elif outer is self.module:
             self.model_class, self.own = node, {}
             for name, value in inner.names.items():
                 if self.file.attributes[name]:

@@ -82,7 +82,7 @@ def _served_code(model: ParsedModel, newest: PythonCode) -> Iterator[PythonCode]
             yield code
 
 
-@lru_cache(maxsize=16)  # models often share their code
+@lru_cache(maxsize=8)  # models often share their code
 def _trace(data: bytes, setting: Setting) -> Trace:
     code = PythonCode("", data)
     if code.module:

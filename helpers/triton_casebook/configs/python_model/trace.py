@@ -54,7 +54,8 @@ class Trace:
     return       of ``value``, from the method ``name`` that Triton calls
     """
 
-    words: set[str] = field(default_factory=set)  # the names, attributes and strings that the file uses
+    words: set[str] = field(default_factory=set)  # the names and attributes that the file reads
+    strings: set[str] = field(default_factory=set)
     events: dict[str, list[Event]] = field(default_factory=lambda: defaultdict(list))
     is_async: bool = False  # of ``execute``
     gap: str = ""  # why the reading did not cover ``execute``

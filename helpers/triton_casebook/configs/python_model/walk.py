@@ -40,12 +40,13 @@ class Frame:
 class Walk:
     def __init__(self, module: ast.Module, setting: Setting) -> None:
         self.file = FileNames(module)
-        self.trace, self.setting = Trace(self.file.used), setting
+        self.trace, self.setting = Trace(self.file.used, self.file.strings), setting
         self.frame = self.module = Frame({})
         self.place, self.steps, self.tainted = Place(), 0, 0
         self.deadline = time.thread_time() + _MOST_SECONDS
         self.running: list[Function] = []
         self.own: Names = {}  # the model's attributes and methods
+        self.others: Names = {}  # the methods of the file's other classes
         self.model_class: ast.ClassDef | None = None
         self.lazy_annotations = False
 
