@@ -119,13 +119,18 @@ def try_mistakes(folder, mistakes, version=None):
 def compare_loads(repository):
     """For each model: its name, why Triton refuses it, ``check``'s errors, and whether ``check`` doubts."""
     result = check(repository, deployed=True)
-    pending = result.models[::-1]
-    while pending:  # a crash counts as a refusal, and the rest get a new server
+    pending, crashed = result.models[::-1], set()
+    while pending:  # a server that crashes is replaced, and its last model gets a second try
         with loading_from(repository) as client, suppress(InferenceServerException):
             while pending:
                 model = pending.pop()
                 findings = result.findings_for(model)
                 errors = [finding.message for finding in findings if finding.severity == "error"]
                 doubts = model in result.unjudged or any(each.code == "onnx-mismatch" for each in findings)
-                yield model.name, refusal(client, model.name), errors, doubts
+                refused = refusal(client, model.name)
+                if refused and "UNAVAILABLE]" in refused and model not in crashed:
+                    crashed.add(model)
+                    pending.append(model)
+                    break
+                yield model.name, refused, errors, doubts
                 client.unload_model(model.name)

@@ -5,7 +5,7 @@ import os
 import re
 import warnings
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,7 +38,7 @@ class PythonCode:
     name: str
     data: bytes
 
-    @property
+    @cached_property
     def may_complete_config(self) -> bool:
         return b"auto_complete_config" in self.data or _INHERITS.search(self.data) is not None
 

@@ -81,7 +81,8 @@ def _may_write_a_batch(model: ParsedModel, source: MapEntry) -> bool:
 
 def _made_otherwise(writer: ParsedModel, output: str, rank: int) -> str:
     """With how many dimensions, and where, if the code makes this output with others than ``rank``."""
-    if any(each.HasField("reshape") for each in writer.config.output):
+    is_named = writer.code and output.encode() in writer.code.data
+    if not is_named or any(each.HasField("reshape") for each in writer.config.output):
         return ""
     for reading in readings(writer):
         for event in reading.trace.outputs:

@@ -99,7 +99,7 @@ def _setting(model: ParsedModel, code: PythonCode) -> Setting:
     added += [name for tensor in config.batch_input for name in tensor.target_name]
     parameters = ((key, entry.string_value) for key, entry in config.parameters.items())
     return Setting(
-        model.name if b"model_name" in code.data else "",
+        model.name if b"model_name" in code.data else "",  # or no two models would share a trace
         (*_declared(model, "input"), *(Declared(name, "", None) for name in added)),
         _declared(model, "output"),
         not completes and (is_plain or (model.lists_every("input") and model.lists_every("output"))),
