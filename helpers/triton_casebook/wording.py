@@ -10,7 +10,8 @@ A pattern is a regular expression in lower case, with no ``|`` outside brackets,
 """
 
 import re
-from collections.abc import Iterator
+import string
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -31,6 +32,9 @@ FIELDS = {
 }
 _GAP = r"(?:\s{1,20}+(?![iwe]\d{4}\s\d\d:)|%20|\\n)"
 _QUOTE = r"(?:\\{0,3}['\"`])?"
+NOT_LETTERS = bytes(set(range(256)) - set(string.ascii_letters.encode()))
+_NO_LETTER = re.compile(r"\\[^a-z][?*]?|\\d(?:\{[\d,]+\}|[+*?])?")
+_CLASS = re.compile(r"\[[^\]]*\]")
 _BRACKETED = re.compile(r"\([^()]*\)")
 _NOT_LITERAL = re.compile(r"\\[a-z]|\[[^\]]*\]|\{\w+\}|.\{[\d,]+\}|.[?*]|[….+]")
 
@@ -100,13 +104,15 @@ class Wording:
 
     @cached_property
     def cue(self) -> str:
-        certain = re.sub(r"\\[^a-z][?*]?", "-", self.source.partition("~")[0])
-        certain = re.sub(r"\\d(?:\{[\d,]+\}|[+*?])?", "-", certain)  # digits may lie between the letters
-        certain = re.sub(r"\[[^\]]*\]", "…", certain)
-        while _BRACKETED.search(certain):
+        certain = self.source.partition("~")[0]
+        if "\\" in certain:
+            certain = _NO_LETTER.sub("-", certain)
+        if "[" in certain:
+            certain = _CLASS.sub("…", certain)
+        while "(" in certain:
             certain = _BRACKETED.sub("…", certain)
-        stretches = (re.sub("[^a-z]", "", stretch) for stretch in _NOT_LITERAL.split(certain))
-        return max(stretches, key=len)
+        stretches = (each.encode().translate(None, NOT_LETTERS) for each in _NOT_LITERAL.split(certain))
+        return max(stretches, key=len).decode()
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
@@ -122,7 +128,11 @@ class Wording:
 
 
 class ExactWording(Wording):
-    """A plain regular expression, in which case matters. It has no cue, so all text is searched for it."""
+    """A plain regular expression, in which case matters. It has no cue, but one of these ``starts``."""
+
+    def __init__(self, pattern: str, starts: Sequence[str]) -> None:
+        super().__init__(pattern)
+        self.starts = starts
 
     cue = ""
 

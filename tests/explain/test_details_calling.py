@@ -164,15 +164,12 @@ READINGS = [
         "never ran",
     ),
     ("Expect the default model 'a' is loaded", "one-default-model", "did not load", "cannot tell"),
-    ("2 UNKNOWN: TRTIS response timeout", "riva-failed", "gave up", "built for"),
-    ("Error: Triton model failed during inference.", "riva-failed", "a model failed", "loading"),
     (
         "Could not find a version that satisfies the requirement tritonclient[all] (from versions: none)",
         "client-not-installable",
         "cannot reach",
         "no build",
     ),
-    ("ImportError: DLL load failed while importing cygrpc", "missing-dll", "reinstall", "vcpkg"),
     ("fatal error: cudnn.h: No such file or directory", "build-dependency", "cuDNN", "CUDAToolkit_ROOT"),
     (
         "a.cc:8:2: error: no matching function for call to 'f(std::string)'",

@@ -235,7 +235,6 @@ READINGS = [
         "wrap the model",
         "INPUT__0",
     ),
-    ("RuntimeError: Unknown qengine", "torch-kernel", "qnnpack", "--gpus"),
     ("Failed to set input tensors for model instance a_0", "torch-failed", "could not pass", "traceback"),
     (
         "unable to load model 'a', expected 'serving_default' signature",

@@ -1,5 +1,8 @@
 """Each entry that is marked live is provoked on an old and a new release, and the real text is explained."""
 
+import os
+from dataclasses import replace
+
 import pytest
 
 from explain.provocations import CALLS, MORE
@@ -13,23 +16,36 @@ from triton_casebook.servers.process import StartFailed
 
 RELEASES = ["2.33", "2.51"]
 ALL = [*MISTAKES.values(), *MORE]
-NOT_ON_THE_OLD = {"input-bytes": "2.33 does not check it", "region-too-small": "it can crash 2.33"}
+INSTALLED = os.environ.get("TRITON_CASEBOOK_SERVER")
+NOT_ON = {
+    "2.33": {"input-bytes": "2.33 does not check it", "region-too-small": "it can crash 2.33"},
+    "current": {"python-too-old": "its Python is new enough", "region-key-twice": "2.70 allows it"},
+}
+ON_A_CURRENT = {"batch_strategy": "path-escapes"}
 AT_START = {"failed-to-load-all", "missing-model-file", "no-cuda"}
 AT_LIMITS = {"shm-pool-full", "shm-pool-start", "stub-died", "queue-full", "deadline", "port-in-use"}
 """Those of test_live_limits.py."""
+UNFINISHED = {"never-returned", "step-refused", "step-queue-full", "sequence-backlog"}
+"""Those of test_unfinished.py."""
 
 
 def test_live_means_provoked_here():
-    provoked = {mistake.code for mistake in ALL} | set(CALLS) | AT_START | AT_LIMITS
+    provoked = {mistake.code for mistake in ALL} | set(CALLS) | AT_START | AT_LIMITS | UNFINISHED
     assert {code for code, entry in ENTRIES.items() if entry.evidence == "live"} == provoked
 
 
-@pytest.fixture(scope="module", params=RELEASES)
+@pytest.fixture(scope="module", params=[*RELEASES, "current"])
 def bench(request):
-    made = Bench(request.param, ALL)
-    made.start_log = made.log()
-    yield made
-    made.close()
+    with pytest.MonkeyPatch.context() as patch:
+        if request.param == "current":
+            patch.setenv("TRITON_CASEBOOK_SERVER", INSTALLED or pytest.skip("it needs an installed server"))
+            made = Bench(None, [replace(m, code=ON_A_CURRENT.get(m.name, m.code)) for m in ALL])
+        else:
+            made = Bench(request.param, ALL)
+        made.start_log = made.log()
+        made.lacks = NOT_ON.get(request.param, {})
+        yield made
+        made.close()
 
 
 @pytest.mark.live
@@ -43,8 +59,8 @@ def test_every_mistake_is_read_rightly_and_its_fix_works(bench):
 @pytest.mark.live
 @pytest.mark.parametrize("code", CALLS)
 def test_a_wrong_call(bench, code):
-    if code in NOT_ON_THE_OLD and bench.server().version.startswith("2.33"):
-        pytest.skip(NOT_ON_THE_OLD[code])
+    if code in bench.lacks:
+        pytest.skip(bench.lacks[code])
     with pytest.raises(Exception) as raised:  # noqa: B017 - each client has its own kind
         CALLS[code](bench.server())
     assert [found.code for found in explain(str(raised.value)).diagnoses] == [code], raised.value
@@ -54,7 +70,9 @@ def test_a_wrong_call(bench, code):
 def test_the_whole_log_gives_one_cause_for_each_model_that_failed(bench):
     result = explain(bench.start_log)
     failed = [
-        m for m in ALL if m.edit and not bench.server().has_model(m.name) and m.name != "step_is_broken"
+        m
+        for m in bench.mistakes.values()
+        if m.edit and not bench.server().has_model(m.name) and m.name != "step_is_broken"
     ]
     assert len(failed) > 35
     assert sorted((d.model, d.code) for d in result.diagnoses) == sorted((m.name, m.code) for m in failed)

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from triton_casebook.errors import CasebookError
-from triton_casebook.explain import explain, source
+from triton_casebook.explain import explain
 
 ROWS = [json.loads(line) for line in Path(__file__).with_name("errors.jsonl").read_text().splitlines()]
 HOP = "GRPC Execute Failed, message: Received message larger than max ({} vs. 4194304)"
@@ -51,7 +51,7 @@ def test_neighbouring_errors_do_not_colour_each_other():
 @pytest.mark.parametrize("block", [2, 333, 4001, 5000])
 def test_block_boundaries_change_nothing(monkeypatch, block):
     whole = explain(MIXED).to_json()
-    monkeypatch.setattr(source, "BLOCK", block)
+    monkeypatch.setattr("triton_casebook.view.decoding.BLOCK", block)
     assert explain(MIXED.encode()).to_json() == whole
 
 
@@ -137,3 +137,10 @@ def test_the_commands_exit_status():
     assert (unrelated.returncode, json.loads(unrelated.stdout)["diagnoses"]) == (1, [])
     missing = command("absent.log")
     assert missing.returncode == 2 and b"no file absent.log" in missing.stderr
+
+
+@pytest.mark.parametrize("error", [REPORTED, REPORTED.replace(" ", "\n"), NOISE.replace("I1225", "E1225")])
+def test_one_error_deep_in_a_routine_log_is_found_on_its_line(error):
+    result = explain(f"{NOISE * 10_000}{error}\n{NOISE * 10_000}")
+    lines = [found.first_line for found in result.diagnoses] + [line for line, _ in result.unrecognised]
+    assert any(10_001 <= line <= 10_001 + error.count("\n") for line in lines)

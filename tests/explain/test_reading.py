@@ -12,7 +12,7 @@ import pytest
 
 from support import cli, cli_json
 from triton_casebook.errors import CasebookError
-from triton_casebook.explain import explain, source
+from triton_casebook.explain import explain
 from triton_casebook.explain.catalogue import ENTRIES
 from triton_casebook.servers import Models
 from triton_casebook.sizes import is_size_refusal
@@ -142,9 +142,9 @@ def test_an_unknown_reason_without_its_log_prefix_is_still_an_error():
     assert result.diagnoses or result.unrecognised
 
 
-def test_a_message_that_lost_its_telling_words_is_a_guess_and_says_so():
-    found = only("ase use the binary data format for input IMAGE")
-    assert (found.code, found.certain) == ("half-in-json", False) and "This is a guess" in found.advice
+def test_a_message_that_lost_its_telling_words_gets_a_lead_and_no_diagnosis():
+    result = explain("ase use the binary data format for input IMAGE")
+    assert (result.diagnoses, result.leads[0].code) == ([], "half-in-json")
 
 
 def test_a_bad_request_from_a_models_code_is_not_the_clients():
@@ -279,17 +279,17 @@ def test_compressed_logs(tmp_path, pack, encoding):
 def test_a_compressed_log_that_is_cut_off_damaged_or_foreign():
     packed = gzip.compress((LOG + "".join(f"line {n}\n" for n in range(9000))).encode())
     result = explain(packed[: len(packed) // 2])
-    assert len(result.diagnoses) == 2 and any("cut off" in note for note in result.notes)
-    with pytest.raises(CasebookError, match="cannot be unpacked"):
+    assert len(result.diagnoses) == 2 and any("cut off" in note for note in result.to_json()["notes"])
+    with pytest.raises(CasebookError, match="Cannot unpack"):
         explain(packed[:10] + b"\xff" * 100)
-    with pytest.raises(CasebookError, match="zstdcat"):
-        explain(b"\x28\xb5\x2f\xfd" + bytes(20))
+    with pytest.raises(CasebookError, match="lz4cat"):
+        explain(b"\x04\x22\x4d\x18" + bytes(20))
 
 
 @pytest.mark.parametrize("block", [7, 1000, 4099])
 def test_a_table_is_read_across_blocks(monkeypatch, block):
     whole = explain(LOG * 9).to_json()
-    monkeypatch.setattr(source, "BLOCK", block)
+    monkeypatch.setattr("triton_casebook.view.decoding.BLOCK", block)
     assert explain(LOG * 9).to_json() == whole
 
 

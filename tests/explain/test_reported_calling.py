@@ -315,7 +315,7 @@ def test_the_frame_around_an_error_is_no_unrecognised_line():
     result = explain("  File 'a.py', line 9, in check\n    raise error\nValueError: the moon is low")
     assert "raise error" not in [text for _, text in result.unrecognised]
     heading = "<_InactiveRpcError of RPC that terminated with:\n\tstatus = StatusCode.UNKNOWN\n"
-    assert explain(heading + '\tdetails = "TRTIS response timeout"').unrecognised == []
+    assert explain(heading + '\tdetails = "Exceeds maximum queue size"').unrecognised == []
     assert "The status says" in str(explain(heading + '\tdetails = "the moon is low"'))
 
 

@@ -188,11 +188,6 @@ READINGS = [
         "Conv",
     ),
     ("(129 vs. 136) : Ill-formed XGBoost model file", "fil-version", "git lfs pull"),
-    (
-        "Critical error in pipeline:\n[/opt/dali/dali/image/image_factory.cc:100]",
-        "dali-not-an-image",
-        "bytes",
-    ),
     ("isTuple() INTERNAL ASSERT FAILED. Expected Tuple but got GenericDict", "torch-results", "flat tuple"),
     ("UNAVAILABLE: Internal: failed to load model 'a': no moon", "torch-not-loaded", "torch.jit.load"),
     ("Current Version: 236, Serialized Engine Version: 239", "engine-version", "engine's is newer"),

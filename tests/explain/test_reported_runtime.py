@@ -199,12 +199,6 @@ READINGS = [
         "mismatch",
         "'b' has [1,3,8]",
     ),
-    (
-        "Critical error in pipeline:\nError when executing Mixed operator decoders__Image encountered:\n"
-        "Error in thread 1: [/opt/dali/dali/image/image_factory.cc:100]",
-        "dali-not-an-image",
-        "UINT8",
-    ),
     ("PermissionError: [Errno 13] Permission denied: '/home/triton-server'", "no-home-folder", "HF_HOME"),
     (
         "terminate called after throwing an instance of 'boost::interprocess::interprocess_exception'\n"

@@ -3,7 +3,6 @@
 import pytest
 
 from triton_casebook.explain import explain
-from triton_casebook.explain.catalogue import ENTRIES
 
 NO_CONFIG = "Poll failed for model directory '{0}': failed to open text file for read /m/{0}/config.pbtxt: No"
 STOPPING = (
@@ -41,8 +40,3 @@ def test_a_numbered_folder_among_named_ones_is_no_version_folder():
     result = explain("\n".join(NO_CONFIG.format(name) for name in (1654584802, "penguin")))
     assert {found.code for found in result.diagnoses} == {"no-config"}
     assert "one level up" not in str(result)
-
-
-def test_a_wording_that_was_never_checked_is_never_certain():
-    recalled = [entry for entry in ENTRIES.values() if entry.evidence == "recalled"]
-    assert recalled and not any(explain(entry.example).diagnoses[0].certain for entry in recalled)

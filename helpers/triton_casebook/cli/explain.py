@@ -18,7 +18,10 @@ _FILE_NAME = re.compile(r"\.(?:log|txt|out|err|jsonl?|gz|tgz|bz2|xz|zip|zst)(?:\
 def explain(
     words: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[TEXT | FILE... | -]", help="An error, log files, or - for standard input."),
+        typer.Argument(
+            metavar="[TEXT | FILE... | -]",
+            help="An error, a fault in words, log files, or - for standard input.",
+        ),
     ] = None,
     repo: Annotated[
         Path | None,
@@ -43,7 +46,7 @@ def explain(
     elif all(map(_exists, words)):
         source = Logs([Path(word) for word in words])
     result = explaining.explain(source, repo=repo, triton=triton)
-    if source is text and not result.diagnoses:
+    if source is text and not (result.diagnoses or result.leads and " " in text):
         _refuse_missing_file(words)
     emit(as_json, result.to_json(), result, result.conclusion.exit_status)
 

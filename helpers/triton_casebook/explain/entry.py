@@ -3,15 +3,16 @@
 import importlib
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any, Literal, NamedTuple
 
 from triton_casebook.explain.near import Values, around, by_words, preceded_by
+from triton_casebook.explain.releases import holds, release_range, resolved
 from triton_casebook.explain.results import Candidate
 from triton_casebook.sizes.refusals import WORDINGS
-from triton_casebook.versions import KNOWN_FAULTS, RELEASE_CHANGES, Version
+from triton_casebook.versions import Version
 from triton_casebook.wording import LONGEST_REST, NAME_FIELDS, Hit, Wording
 
 EVERYDAY = "09_everyday_errors"
@@ -72,7 +73,12 @@ class Entry:
     wordings_of: str = ""
     """In place of ``says``: a key of ``sizes.refusals.WORDINGS``, which the size cases go by too."""
     example: str
+    checked: Sequence[str] = ()
+    """Other messages that it was checked against. An answer is certain only for these and the example."""
     source: str
+    """Where one of its wordings is: an address, a file of a package, or the test that provokes it."""
+    live: bool = False
+    """The tests provoke it on a real server, and check its reading."""
 
     means: str = ""
     fix: str = ""
@@ -94,6 +100,8 @@ class Entry:
     """Any other broad entry of its area says more."""
     consequence_of: Literal["anything", "load", "worker"] = "anything"
     """``load``: only of what can keep a model from loading. ``worker``: also of a nameless error above."""
+    harmless_at_start: str = ""
+    """What it means if it is about no model, and the server then opens its ports."""
     distinct: Sequence[str] = ("name", "other", "path")
     """Messages that agree in their model and in these values are repeats of one error."""
 
@@ -105,6 +113,7 @@ class Entry:
 
     The value ``first`` names the cause that the text points to, and ``only`` lists those that it leaves.
     ``unsure`` says that this wording does not prove the cause, and ``setting`` overrides the entry's.
+    ``cured`` says which model a ``<<cure>>`` is for: see ``releases``.
     """
     lines: int = 0
     """Near is on the message's line, or so many lines from it."""
@@ -121,7 +130,13 @@ class Entry:
 
     @property
     def evidence(self) -> str:
-        return self.source
+        if self.live:
+            return "live"
+        return (
+            "source"
+            if re.match(r"https://github.com/triton-inference-server/\w+/blob/", self.source)
+            else "report"
+        )
 
     def values(self, hit: Hit) -> Values | None:
         more = self._read(hit)
@@ -152,7 +167,13 @@ class Entry:
             for key, text in self.by_release.items()
             if holds(key, release)
         ]
-        return advice._replace(remarks=[*advice.remarks, *map(_sentence, remarks)])
+        said = partial(resolved, release=release, model=values.get("cured", "that model"))
+        candidates = [
+            replace(each, meaning=said(each.meaning), test=said(each.test), change=said(each.change))
+            for each in advice.candidates
+        ]
+        remarks = [*advice.remarks, *map(_sentence, remarks)]
+        return Advice(said(advice.summary), candidates, advice.certain, list(map(said, remarks)))
 
     def _from_templates(self, values: Values, release: Version | None) -> Advice:
         summary = _sentence(filled(self.means, values))
@@ -184,26 +205,6 @@ def _likeliest_first(causes: Sequence[Cause], values: Values, release: Version |
     possible = [cause for cause in causes if holds(cause.releases, release)]
     pointed_to = [cause for cause in possible if cause.name in values.get("only", ())]
     return sorted(pointed_to or possible, key=lambda cause: cause.name != values.get("first"))
-
-
-def holds(key: str, release: Version | None) -> bool:
-    """Whether a fault or change applies. With no release, everything may."""
-    if not key or release is None:
-        return True
-    return (
-        KNOWN_FAULTS[key].affects(release) if key in KNOWN_FAULTS else RELEASE_CHANGES[key].holds_in(release)
-    )
-
-
-def release_range(key: str) -> str:
-    if not key:
-        return ""
-    if key in KNOWN_FAULTS:
-        return KNOWN_FAULTS[key].affected
-    change = RELEASE_CHANGES[key]
-    return f"Triton from {change.first_in.short}" + (
-        f" and before {change.gone_in.short}" if change.gone_in else ""
-    )
 
 
 def filled(template: str, values: Values) -> str:

@@ -21,14 +21,10 @@ _WHOLE_LINE = re.compile(r"^\|.* \|$|-\+$|\S {3,}\S+ {3,}\S")  # a row of a tabl
 def restored(blocks: Iterable[str]) -> Iterator[str]:
     blocks = iter(blocks)
     text = ""
-    try:
-        for block in blocks:
-            text += block
-            if len(text) > _LONGEST:
-                break
-    except Exception:
-        yield text  # a log that is cut off is read as far as the cut
-        raise
+    for block in blocks:
+        text += block
+        if len(text) > _LONGEST:
+            break
     yield from chain([text], blocks) if len(text) > _LONGEST else [_restore(text)]
 
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from triton_casebook.explain.entry import BROAD, NOISE
 from triton_casebook.explain.hints import hints
 from triton_casebook.explain.near import Values
-from triton_casebook.explain.results import Diagnosis, Explanation
+from triton_casebook.explain.results import Diagnosis, Explanation, Lead
 from triton_casebook.explain.roots import roots, unexplained
 from triton_casebook.explain.source import Source
-from triton_casebook.explain.tally import MOST_DIAGNOSES, Account, Tally
+from triton_casebook.explain.tally import MOST_DIAGNOSES, SHORT_TEXT, Account, Tally
 from triton_casebook.versions import Version, beyond_what_ran, parse_version
 
 if TYPE_CHECKING:
@@ -29,6 +29,8 @@ def explain(
 ) -> Explanation:
     """Diagnose an error or a log, given as text, bytes, a ``Path``, an open file or any iterable of lines.
 
+    For a fault that is told in words, with no message, it gives leads.
+
     It is read as a stream, in constant memory, and may be compressed. With ``repo``, a model repository,
     each diagnosis points to its config line. Advice is for the release ``triton``, or else for the one that
     the log states.
@@ -43,19 +45,21 @@ def explain(
         repository = ConfigEvidence(repo, release)
 
     found = roots(account.tallies.values())
-    unknown = unexplained(account.unknown.values(), found)
-    noise = [tally for tally in found if tally.entry.role == NOISE]
-    errors = [tally for tally in found if tally.entry.role != NOISE]
-    if not (errors or account.carried_on or any(line.is_logged_as_error for line in unknown)):
+    unknown, beside = unexplained(account.unknown.lines.values(), found)
+    noise = [tally for tally in found if _is_harmless(tally, account)]
+    errors = [tally for tally in found if tally not in noise]
+    if not (errors or account.carried_on or any(line.level for line in unknown)):
         errors, noise = noise, []  # someone has pasted just that line, and wants to know what it means
-    diagnoses = [_diagnosis(tally, account, release, repository) for tally in errors]
-    harmless = [_diagnosis(tally, account, release, None) for tally in noise]
     return Explanation(
-        diagnoses,
-        [*hints(line.text for line in unknown), *_notes(account, given, release)],
+        [_diagnosis(tally, account, release, repository) for tally in errors],
+        [*hints(line.text for line in unknown), *_notes(account, given, release, bool(errors))],
         release,
         unrecognised=[(line.line, line.text) for line in unknown],
-        harmless=[f"Line {each.first_line:,}: {each.summary}." for each in harmless],
+        harmless=list(_harmless(noise, account, release)),
+        leads=[] if errors else _leads(account, release),
+        more_unrecognised=account.unknown.left_out,
+        beside=[(line.line, line.text) for line in beside if line.level],
+        not_read=list(map(str, account.unread)),
     )
 
 
@@ -63,23 +67,51 @@ def diagnose(error: str, triton: str | Version | None = None) -> Diagnosis | Non
     """The first cause in one error's text, or in a failed start's log. Never a harmless line, nor a lead."""
     account = Account(error)
     release = account.release if triton is None else parse_version(triton)
-    errors = (tally for tally in roots(account.tallies.values()) if tally.entry.role != NOISE)
+    errors = (tally for tally in roots(account.tallies.values()) if not _is_harmless(tally, account))
     return next((_diagnosis(tally, account, release, None) for tally in errors), None)
 
 
-def _notes(account: Account, given: Version | None, release: Version | None) -> list[str]:
+def _is_harmless(tally: Tally, account: Account) -> bool:
+    is_outlived = not tally.owner.model and account.served_on > tally.last_line
+    return tally.entry.role == NOISE or (is_outlived and bool(tally.entry.harmless_at_start))
+
+
+def _harmless(noise: list[Tally], account: Account, release: Version | None) -> Iterator[str]:
+    for tally in noise:
+        meaning = tally.entry.harmless_at_start or _diagnosis(tally, account, release, None).summary
+        yield f"Line {tally.first_line:,}: {meaning}."
+    if account.quotes:
+        lines = ", ".join(f"{line:,}" for line in account.quotes[:5]) + " and more" * (
+            len(account.quotes) > 5
+        )
+        yield f"Line {lines}: An ordinary line that only quotes an error, as a user's prompt may."
+
+
+def _leads(account: Account, release: Version | None) -> list[Lead]:
+    """A whole log has every word in it, so only a short text is searched."""
+    if len(account.start) > SHORT_TEXT or account.served_on or account.quotes or not account.start.strip():
+        return []
+    from triton_casebook.explain.leads import leads_for  # it imports a search library, and all of check
+
+    return leads_for(account.start, release)
+
+
+def _notes(account: Account, given: Version | None, release: Version | None, has_errors: bool) -> list[str]:
     notes = []
     if given and account.release and given[:2] != account.release[:2]:
         notes.append(
-            f"The advice is for Triton {given.short}, as asked. The log states {account.release.short}."
+            f"The advice is for Triton {given.name}, as asked. The log states {account.release.short}."
         )
     if warning := beyond_what_ran(release):
         notes.append(warning)
-    if account.ends_early:
-        notes.append("The compressed log is cut off. What came before the cut was read.")
     if account.left_out:
         notes.append(
             f"Only the first {MOST_DIAGNOSES} distinct errors are shown; {account.left_out:,} are left out."
+        )
+    if not has_errors and (running := account.requests.still_running()):
+        notes.append(
+            f"The log stops in mid-request, for {', '.join(map(repr, running[:8]))}. That is no proof of a "
+            "hang. If the server still runs, triton-casebook stacks tells stuck from busy."
         )
     return notes
 
@@ -114,7 +146,7 @@ def _advised(tally: Tally, values: Values, release: Version | None) -> Diagnosis
         family=entry.family,
         code=entry.code,
         summary=summary,
-        certain=certain and not tally.resembles and entry.evidence != "recalled",
+        certain=certain and not tally.unchecked,
         candidates=candidates,
         count=tally.count,
         first_line=tally.first_line,
@@ -127,6 +159,7 @@ def _advised(tally: Tally, values: Values, release: Version | None) -> Diagnosis
         topic=entry.topic,
         place=_place(tally),
         evidence=entry.evidence,
+        source=entry.source,
     )
 
 
@@ -149,10 +182,9 @@ def _is_a_warmup(tally: Tally) -> bool:
 
 
 def _remarks(tally: Tally) -> Iterator[str]:
-    if tally.resembles:
+    if tally.unchecked:
         yield (
-            f'This is a guess: no known message matches in full, and only the words "{tally.resembles}" '
-            "agree."
+            f'Not certain: this reading was never checked against a message that says "{tally.unchecked}".'
         )
     is_a_bad_request = tally.entry.kind == "request"
     is_from_code = tally.frame or "Error when running inference" in tally.example

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from triton_casebook.explain.entry import BROAD, CAUSE, CONSEQUENCE, NOISE
-from triton_casebook.explain.tally import Tally, UnknownLine
+from triton_casebook.explain.tally import Tally
+from triton_casebook.explain.unknown import Level, UnknownLine
 
 # A library logs its own reason a few lines from the vaguer one that Triton reports for the model.
 _NEARBY_LINES = 25
@@ -43,11 +44,14 @@ def _follow_a_chain(kept: list[Tally]) -> bool:
     return False
 
 
-def unexplained(lines: Iterable[UnknownLine], found: list[Tally]) -> list[UnknownLine]:
-    """The error lines that matched nothing, and that are not more words about something that did."""
+def unexplained(
+    lines: Iterable[UnknownLine], found: list[Tally]
+) -> tuple[list[UnknownLine], list[UnknownLine]]:
+    """The error lines that matched nothing: those that stand alone, and those beside a known error."""
     causes = [tally for tally in found if tally.entry.role <= BROAD]
     models = {tally.owner.model for tally in causes}
-    kept: list[UnknownLine] = []
+    alone: list[UnknownLine] = []
+    beside: list[UnknownLine] = []
     for line in sorted(lines):
         if line.text.endswith(":") and any(tally.first_line == line.line + 1 for tally in causes):
             continue  # it only introduces the next line
@@ -56,10 +60,9 @@ def unexplained(lines: Iterable[UnknownLine], found: list[Tally]) -> list[Unknow
             models.add(line.model)
         else:
             is_far = all(abs(line.line - tally.first_line) > _NEARBY_LINES for tally in causes)
-            is_new = not causes or (line.is_logged_as_error and is_far)
-        if is_new:
-            kept.append(line)
-    return kept
+            is_new = is_far or line.level > Level.LOGGED
+        (alone if is_new else beside).append(line)
+    return alone, beside
 
 
 def _is_retold(first: Tally, other: Tally) -> bool:
@@ -153,4 +156,4 @@ def _is_behind(cause: Tally, broad: Tally) -> bool:
     is_related = (
         cause.entry.area == broad.entry.area or cause.entry.kind == "machine" or broad.entry.kind == "crash"
     )
-    return is_related or _gap(cause, broad) <= 3
+    return is_related or (_gap(cause, broad) <= 3 and not broad.stands_alone)

@@ -4,43 +4,44 @@ import contextlib
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
 from triton_casebook.errors import CasebookError
 from triton_casebook.explain.catalogue import ENTRIES
+from triton_casebook.explain.checked import unchecked_words
 from triton_casebook.explain.context import Frame, Owner, frame_of, owner_of
 from triton_casebook.explain.entry import BROAD, CAUSE, NOISE, Entry
-from triton_casebook.explain.near import Values, around
+from triton_casebook.explain.near import Values
 from triton_casebook.explain.paste import restored
-from triton_casebook.explain.resemblance import resembled
+from triton_casebook.explain.repeats import Counted, Repeats
 from triton_casebook.explain.scan import Scanner
-from triton_casebook.explain.source import EndsEarly, Source, text_blocks
+from triton_casebook.explain.source import Source, text_blocks
 from triton_casebook.explain.system_reasons import Reason, reason_beside
+from triton_casebook.explain.unfinished import Requests, Unfinished
+from triton_casebook.explain.unknown import (
+    SIGNS_OF_AN_ERROR,
+    Unknown,
+    is_another_programs,
+    is_only_quoted,
+    is_warning,
+)
 from triton_casebook.versions import Version, parse_version
-from triton_casebook.wording import ExactWording, Hit, Wording
+from triton_casebook.wording import Hit, Wording
 
 MOST_DIAGNOSES = 100
 MOST_SIZES = 20
-MOST_UNKNOWN = 20
+SHORT_TEXT = 4000
 _NOBODY = Owner("", False, "")
-_SHORT_TEXT = 2000
 _ONE_MESSAGE = 1500  # characters; matches further apart on one line are separate messages
 _NOISE_REACH = 250  # a harmless line may quote an error's words, this far from its own
+_FLOOD = 50  # messages in a block
 
 # Python's RpcError and a proxy's error page each say one error several times.
 _ECHO = re.compile(r"debug_error_string|debugexception|caused by:|<h1>|response: |<title>")
 _ECHO_LINES = 4
 _NEXT_RECORD = re.compile(r"[IWE]\d{4} \d\d:\d\d|error: creating server")
-_WARNING = re.compile(r"\bw\d{4} \d\d:|\[warning\]")
-# A traceback's line of code, or its heading.
-_SAYS_NOTHING = re.compile(
-    r"\A\s*(?:-+>\s*)?(?:\d+\s+)?(?:raise|except|if|elif|return|def|from|import) (?!.*(?:error|exception): )"
-    r"|traceback \(most recent call last\):\s*\Z"
-)
-# Python's RpcError opens with these two lines, and has its message on the third.
-_RPC_HEADING = re.compile(r"of RPC that terminated with:$|^status = StatusCode\.\w+$")
 
 _RELEASE_STATED = [  # the most reliable first
     Wording(r"server_version\s{0,200}\| {value}"),
@@ -49,31 +50,13 @@ _RELEASE_STATED = [  # the most reliable first
 ]
 _LOADED = Wording("successfully loaded '{model}'")
 _SERVING = Wording("started (?:grpcinference|http)service at")
-_LOGGED_ERRORS = [ExactWording(r"E(?:\d{4} \d\d:\d\d|(?<=Z E) \d)"), Wording(r"\| unavailable: ")]
-_LIKELY_ERRORS = [
-    Wording(r"error(?:\]|'[:=]|(?<![\w-]{6})(?= ))"),
-    Wording(r"exception(?:\]|:)"),
-    Wording(r"failed(?<![\w-]{7})(?: to|:)"),
-    Wording("object has no attribute"),
-    Wording(r"statuscode\.(?!ok)"),
-    Wording("unavailable: "),
-    Wording("poll failed for"),
-    Wording("load failed for"),
-    Wording(r"fatal(?<![\w-]{6})\b"),
-]
+_EVENTS = {*_RELEASE_STATED, _LOADED, _SERVING}
 
 
 class Match(NamedTuple):
     entry: Entry
     hit: Hit
     values: Values
-
-
-class UnknownLine(NamedTuple):
-    line: int
-    text: str
-    model: str
-    is_logged_as_error: bool
 
 
 @dataclass(eq=False)
@@ -94,8 +77,9 @@ class Tally:
     system_reason: Reason | None = None
     crash_line: int = 0
     """Where the server crashed after it, if the crash is not reported by itself."""
-    resembles: str = ""
-    """The words that it shares with the entry's example, where no pattern matched."""
+    stands_alone: bool = False
+    unchecked: str = ""
+    """Words of its message that the entry was never checked against."""
 
     @property
     def setting(self) -> str:
@@ -116,81 +100,102 @@ def _scanner() -> tuple[Scanner, dict[Wording, list[Entry]]]:
     for _, entry in sorted(ENTRIES.items()):  # so that the order of the files decides nothing
         for wording in entry.wordings:
             entries.setdefault(wording, []).append(entry)
-    return Scanner([*entries, *_RELEASE_STATED, _LOADED, _SERVING, *_LOGGED_ERRORS, *_LIKELY_ERRORS]), entries
+    return Scanner([*entries, *_RELEASE_STATED, _LOADED, _SERVING, *SIGNS_OF_AN_ERROR]), entries
 
 
 class Account:
     def __init__(self, source: Source) -> None:
         self.tallies: dict[tuple[object, ...], Tally] = {}
-        self.unknown: dict[str, UnknownLine] = {}
         self.left_out = 0
-        self.ends_early = False
+        self.unknown = Unknown()
+        self.unread: list[CasebookError] = []
+        self.quotes: list[int] = []
+        """The first lines that only quote a known error."""
+        self.requests = Requests()
         self.carried_on = False
         """Whether the server loaded a model or opened its ports."""
+        self.served_on = 0
+        """The line on which it last opened a port."""
         self.loaded_on: dict[str, int] = {}
         """The line on which a model that had failed did load."""
+        self.start = ""
+        """The text, if it is short; or else one character more than a short one."""
         self._releases: dict[Wording, Version] = {}
-        self._start = ""
         self._counted: dict[Wording, Hit] = {}
-        for message in _messages(_scanner()[0].scan(self._blocks(source))):
-            self._take(message)
-        if not (self.tallies or self.carried_on) and len(self._start) <= _SHORT_TEXT:
-            self._guess()
+        self._repeats = Repeats()
+        self._lately = 0  # the messages since the last block
+
+        for message in _messages(_scanner()[0].scan(self._blocks(source), self._sift)):
+            self._read(message)
+        if self.unread and not self.start.strip():
+            raise self.unread[0]
+        for unfinished in self.requests.never_ended():
+            self._add(unfinished)
 
     @property
     def release(self) -> Version | None:
         return next((self._releases[each] for each in _RELEASE_STATED if each in self._releases), None)
 
     def _blocks(self, source: Source) -> Iterator[str]:
-        try:
-            for block in restored(text_blocks(source)):
-                self._start += block[: _SHORT_TEXT + 1 - len(self._start)]
-                yield block
-        except EndsEarly:
-            self.ends_early = True
+        for block in restored(text_blocks(source, self.unread)):
+            self.start += block[: SHORT_TEXT + 1 - len(self.start)]
+            yield block
 
-    def _guess(self) -> None:
-        if found := resembled(self._start):
-            entry, words = found
-            example = " ".join(self._start.split())[:300]
-            guess = Tally(entry, {}, _NOBODY, 1, example, None, count=1, resembles=words)
-            self.tallies[entry,] = guess
+    def _sift(self, block: str, first_line: int) -> str:
+        self.requests.read(block, first_line)
+        is_a_flood, self._lately = self._lately >= _FLOOD, 0
+        if is_a_flood:
+            block, self._lately = self._repeats.sifted(block, first_line)
+        return block
 
-    def _take(self, message: list[Hit]) -> None:
+    def _read(self, message: list[Hit]) -> None:
+        counted = self._take(message)
+        first = message[0]
+        for add, size in counted:
+            add(first.line, size)
+        self._lately += 1
+        if self._lately >= _FLOOD and not any("\n" in hit.words or hit.wording in _EVENTS for hit in message):
+            line = first.before.rpartition("\n")[2] + first.words + first.after.partition("\n")[0]
+            if len(line) < _ONE_MESSAGE:
+                self._repeats.learn(line, counted)
+
+    def _take(self, message: list[Hit]) -> list[Counted]:
         entries = _scanner()[1]
-        matches = []
+        matches = [
+            Match(entry, hit, values)
+            for hit in message
+            for entry in entries.get(hit.wording, ())
+            if (values := entry.values(hit)) is not None
+        ]
+        if is_only_quoted(message[0]):
+            if matches and len(self.quotes) < MOST_DIAGNOSES:
+                self.quotes.append(message[0].line)
+            return []
         for hit in message:
-            if hit.wording not in entries:
+            if hit.wording in _EVENTS:
                 self._note(hit)
-            for entry in entries.get(hit.wording, ()):
-                if (values := entry.values(hit)) is not None:
-                    matches.append(Match(entry, hit, values))
+        if not matches:
+            return [] if self.unknown.keep(message) else [Counted(self.unknown.leave_out)]
+        self.unknown.drop_rpc_heading(message[0].line)
+        counted = []
         for match in _most_telling(matches):
             if not _is_echo(match.hit, self._counted.get(match.hit.wording)):
                 self._counted[match.hit.wording] = match.hit
-                self._count(match)
-        if matches:
-            self._drop_rpc_heading(matches[0].hit.line)
-        else:
-            self._keep_unknown(message)
-
-    def _drop_rpc_heading(self, known_line: int) -> None:
-        for key, unknown in list(self.unknown.items()):
-            if known_line - unknown.line <= 2 and _RPC_HEADING.search(unknown.text):
-                del self.unknown[key]
+                counted.append(self._count(match, is_another_programs(message)))
+        return counted
 
     def _note(self, hit: Hit) -> None:
-        wording = hit.wording
-        if wording in _RELEASE_STATED:
+        if hit.wording in _RELEASE_STATED:
             with contextlib.suppress(CasebookError):
-                self._releases[wording] = parse_version(hit.fields["value"].rstrip(".)"))
-        elif wording in (_LOADED, _SERVING):
-            self.carried_on = True
-            model = hit.fields.get("model")
-            if model and any(each.owner.model == model for each in self.tallies.values()):
-                self.loaded_on[model] = hit.line
+                self._releases[hit.wording] = parse_version(hit.fields["value"].rstrip(".)"))
+            return
+        self.carried_on = True
+        if hit.wording is _SERVING:
+            self.served_on = hit.line
+        elif any(each.owner.model == hit.fields["model"] for each in self.tallies.values()):
+            self.loaded_on[hit.fields["model"]] = hit.line
 
-    def _count(self, match: Match) -> None:
+    def _count(self, match: Match, stands_alone: bool) -> Counted:
         entry, hit, values = match
         owner = _NOBODY if entry.role == NOISE else owner_of(hit, values)
         if entry.family == "deadlock" and "model" not in hit.fields and owner.ensemble:
@@ -198,31 +203,31 @@ class Account:
         key = (entry, owner.model, *(values.get(name) for name in entry.distinct))
         if key not in self.tallies:
             if len(self.tallies) >= MOST_DIAGNOSES and self._is_full_of(entry):
-                self.left_out += 1
-                return
+                return Counted(self._leave_out)
             frame = frame_of(hit)
             if frame and not owner.model:
                 owner = owner._replace(model=frame.model)
-            self.tallies[key] = Tally(
-                entry, values, owner, hit.line, hit.quote(), frame, system_reason=reason_beside(hit)
-            )
+            tally = self.tallies[key] = Tally(entry, values, owner, hit.line, hit.quote(), frame)
+            tally.stands_alone = stands_alone
+            tally.system_reason, tally.unchecked = reason_beside(hit), unchecked_words(entry, hit)
         size = values.get("actual") if entry.family == "size" else None
-        self.tallies[key].add(hit.line, None if size is None else int(size))
+        return Counted(self.tallies[key].add, None if size is None else int(size))
+
+    def _add(self, unfinished: Unfinished) -> None:
+        code, line, text, values = unfinished
+        if told := next((each for each in self.tallies.values() if code in each.entry.replaces), None):
+            told.values["cured"] = values.get("cured")  # Triton's own message does not name the step
+            return
+        owner = Owner(values["model"], False, "")
+        tally = Tally(ENTRIES[code], values, owner, line, " ".join(text.split()), None)
+        self.tallies.setdefault((tally.entry, owner.model), tally).add(line, None)
+
+    def _leave_out(self, line: int, size: int | None) -> None:
+        self.left_out += 1
 
     def _is_full_of(self, entry: Entry) -> bool:
         """A flood of one error must not hide the first of another."""
         return any(tally.entry is entry for tally in self.tallies.values())
-
-    def _keep_unknown(self, message: list[Hit]) -> None:
-        logged = [hit for hit in message if hit.wording in _LOGGED_ERRORS]
-        likely = [hit for hit in message if hit.wording in _LIKELY_ERRORS and _may_be_an_error(hit)]
-        kept = sum(line.is_logged_as_error == bool(logged) for line in self.unknown.values())
-        if (logged or likely) and kept < MOST_UNKNOWN:
-            hit = (logged or likely)[0]
-            text = hit.quote(most_after=300)
-            owner = owner_of(replace(hit, words=hit.words + hit.after.partition("\n")[0], after=""), {})
-            line = UnknownLine(hit.line, text, owner.model if owner.is_loading else "", bool(logged))
-            self.unknown.setdefault(re.sub(r"\d+", "", text), line)
 
 
 def _messages(hits: Iterable[Hit]) -> Iterator[list[Hit]]:
@@ -246,7 +251,7 @@ def _most_telling(matches: list[Match]) -> list[Match]:
     noise = [match for match in matches if match.entry.role == NOISE]
     kept: list[Match] = []
     for match in sorted(matches, key=lambda each: -len(each.hit.words)):
-        if match.entry.role == BROAD and _is_warning(match.hit):
+        if match.entry.role == BROAD and is_warning(match.hit):
             continue
         if match.entry.role != NOISE and any(_is_quoted_by(each.hit, match.hit) for each in noise):
             continue
@@ -277,14 +282,6 @@ def _says_the_same(one: Match, other: Match) -> bool:
         return True
     first, second = sorted([one.hit, other.hit], key=lambda hit: hit.offset)
     return one.entry.role == other.entry.role == CAUSE and second.offset < first.offset + len(first.words)
-
-
-def _is_warning(hit: Hit) -> bool:
-    return bool(_WARNING.search(hit.lead[:100]))
-
-
-def _may_be_an_error(hit: Hit) -> bool:
-    return not (_is_warning(hit) or _SAYS_NOTHING.search(around(hit)))
 
 
 def _is_echo(hit: Hit, counted: Hit | None) -> bool:

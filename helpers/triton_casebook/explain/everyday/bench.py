@@ -12,7 +12,7 @@ from triton_casebook.explain.reader import explain
 from triton_casebook.explain.results import Diagnosis
 from triton_casebook.servers import Models, start_triton
 from triton_casebook.servers.triton import Triton
-from triton_casebook.versions import NEWEST_RUN, Version
+from triton_casebook.versions import Version
 from triton_casebook.view.cards import Card, ShownAsCard
 
 _FLAGS = ("--exit-on-error=false", "--strict-readiness=false")
@@ -47,7 +47,7 @@ class Bench:
 
     def __init__(
         self,
-        version: str | Version = NEWEST_RUN,
+        version: str | Version | None = None,
         mistakes: Iterable[Mistake] = MISTAKES.values(),
         args: Sequence[str] = (),
     ) -> None:

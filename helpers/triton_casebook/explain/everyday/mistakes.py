@@ -51,6 +51,8 @@ class Mistake:
     request: Mapping[str, Any] = field(default_factory=dict)
     edit: tuple[str, str, str] | None = None
     of: str = "scale"
+    cause: str = ""
+    """Another mistake, whose broken model this one only uses. That is what must be mended."""
 
     @property
     def right_request(self) -> Request:
@@ -73,6 +75,8 @@ class Mistake:
     @property
     def fix(self) -> str:
         """The one line that undoes it."""
+        if self.cause:
+            return f"leave the ensemble as it is, and mend its step {self.cause}: {MISTAKES[self.cause].fix}"
         if self.edit:
             file, right, wrong = self.edit
             return f"in {file}, write `{right}` for `{wrong}`"
@@ -103,7 +107,11 @@ MISTAKES = {
             of="pipeline",
         ),
         Mistake(
-            "step_is_broken", "missing-module", edit=(CONFIG, '"scale"', '"missing_package"'), of="pipeline"
+            "step_is_broken",
+            "missing-module",
+            edit=(CONFIG, '"scale"', '"missing_package"'),
+            of="pipeline",
+            cause="missing_package",
         ),
         Mistake("key_error", "python-exception", edit=(CODE, 'settings["factor"]', 'settings["gain"]')),
         Mistake("not_a_list", "execute-returns", edit=(CODE, "return responses", "return responses[0]")),

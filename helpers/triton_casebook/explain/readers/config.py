@@ -4,10 +4,8 @@ import difflib
 import re
 from typing import Any
 
-from triton_casebook.explain.entry import (
-    release_range,
-)
 from triton_casebook.explain.near import Values, around, by_words, differences, dims, preceded_by, written
+from triton_casebook.explain.releases import release_range
 from triton_casebook.wording import Hit
 
 _NEWER_FIELDS = {"max_inflight_requests": "max-inflight-requests"}
@@ -123,7 +121,8 @@ _KINDS = {
     r"only supports cpu|only on tensorflow|kind \S+ not supported|unexpected instance kind": {
         "why": "a kind that its backend lacks in this release",
         "step": (
-            "write a kind that the backend has: KIND_CPU or KIND_GPU. KIND_MODEL needs 23.07 for PyTorch."
+            "write a kind that the backend has: KIND_CPU or KIND_GPU. KIND_MODEL needs "
+            "<<pytorch-kind-model>> for PyTorch."
         ),
     },
     r"one or more \W{1,3}instance group": {
@@ -180,12 +179,15 @@ _NICKNAMES = {
 _SHIPPED_IN = {
     "onnxruntime": (
         "use the full YY.MM-py3 image: the -pyt, -trtllm and -vllm images leave it out, and so, by report, "
-        "does 24.02."
+        "does <<image-without-onnx>>."
     ),
-    "tensorflow": "use the full image up to 25.02, or convert the model to ONNX: later images leave it out.",
+    "tensorflow": (
+        "use the full image up to <<last-with-tensorflow>>, or convert the model to ONNX: later images "
+        "leave it out."
+    ),
     "tensorflow1": (
-        "start with --backend-config=tensorflow,version=2: before 22.08, Triton looks for version 1 unless "
-        "told."
+        "start with --backend-config=tensorflow,version=2: before <<tensorflow-2-by-default>>, Triton "
+        "looks for version 1 unless told."
     ),
     "tensorflow2": "use a build that has TensorFlow 2, or convert the model to ONNX.",
     "pytorch": "use the full YY.MM-py3 image, or -pyt-python-py3.",
@@ -300,8 +302,8 @@ def model_shape(hit: Hit) -> Values:
     cure = f"set max_batch_size: 0 and dims: {written(model)}."
     if not model:
         cure = (
-            "the file has a scalar there: export it with shape [1]. From 23.10, dims: [ 1 ] serves an ONNX "
-            "scalar."
+            "the file has a scalar there: export it with shape [1]. From <<onnx-scalars>>, dims: [ 1 ] "
+            "serves an ONNX scalar."
         )
     elif model[1:] and model[0] == -1:
         batched = f"dims: {written(model[1:])}"

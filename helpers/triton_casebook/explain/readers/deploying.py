@@ -2,24 +2,8 @@
 
 import re
 
-from triton_casebook.explain.near import Values, around, by_words
+from triton_casebook.explain.near import Values, around
 from triton_casebook.wording import Hit
-
-_RIVA: dict[str, Values] = {
-    "response timeout": {
-        "meaning": "Riva gave up waiting for the Triton inside it to answer",
-        "cure": "if it is a stream, send audio without long pauses, and end it before you close the client. "
-        "Otherwise read Triton's lines in the Riva container's log, and try fewer streams at once.",
-    },
-    "during inference": {
-        "meaning": "a model failed on this request, in the Triton inside Riva. This line is only the "
-        "consequence",
-    },
-}
-
-
-def riva_unless_retrying(hit: Hit) -> Values | None:
-    return None if "retrying in" in around(hit) else by_words(_RIVA)(hit)
 
 
 def unless_told_better(hit: Hit) -> Values | None:

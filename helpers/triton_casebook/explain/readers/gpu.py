@@ -82,8 +82,8 @@ _DRIVER_SIGNS = {
     "cuda failure 35": {
         "also": (
             "But first see that nvidia-smi works inside the container, which needs --gpus all. With no "
-            "GPU, use Triton 22.05 or later, whose ONNX auto-complete needs none, or set KIND_CPU and "
-            "--strict-model-config=true."
+            "GPU, use Triton <<onnx-auto-complete-on-cpu>> or later, whose ONNX auto-complete needs none, "
+            "or set KIND_CPU and --strict-model-config=true."
         )
     },
     "built for nvidia driver|unsatisfied|ptx|too old|newer cuda driver|in the installed cuda": {

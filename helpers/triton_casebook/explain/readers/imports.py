@@ -49,7 +49,8 @@ _MAKE_IMPORTABLE = (
 )
 _WHERE = (
     "in the server's image or in an environment that conda-pack has packed and EXECUTION_ENV_PATH names "
-    "(from 21.06). Only the Python that Triton runs counts: if it is installed already, print sys.path "
+    "(from <<execution-environments>>). Only the Python that Triton runs counts: if it is installed "
+    "already, print sys.path "
     'from model.py. For a packed environment, check that the log says "Using Python execution env", and '
     "pack it again with the container's Python version and PYTHONNOUSERSITE=True."
 )

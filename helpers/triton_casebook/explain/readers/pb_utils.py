@@ -4,6 +4,7 @@ import re
 from difflib import get_close_matches
 
 from triton_casebook.explain.near import Values, around
+from triton_casebook.versions.milestones import PB_UTILS_NAMES
 from triton_casebook.wording import Hit
 
 _CALLS = {  # by a piece of pybind11's list of the supported arguments
@@ -13,13 +14,13 @@ _CALLS = {  # by a piece of pybind11's list of the supported arguments
         "BLS call: check the names, and has_error()."
     ),
     r"exec\(\): incompatible": (
-        "exec takes only decoupled, and that from Triton 23.03: upgrade, or use the examples of your "
-        "release's branch."
+        "exec takes only decoupled, and that from Triton <<bls-to-decoupled>>: upgrade, or use the "
+        "examples of your release's branch."
     ),
     r"from_dlpack\(\): incompatible": "pb_utils.Tensor.from_dlpack takes a name first, then the tensor.",
     r"\.inferenceresponse\(": (
         "InferenceResponse takes output_tensors, a list of pb_utils.Tensor with no None. Releases before "
-        "23.06 need it with an error too: InferenceResponse(output_tensors=[], "
+        "<<error-without-outputs>> need it with an error too: InferenceResponse(output_tensors=[], "
         "error=pb_utils.TritonError(text))."
     ),
     r"\.inferencerequest\(": (
@@ -35,29 +36,6 @@ _CALLS = {  # by a piece of pybind11's list of the supported arguments
 }
 
 
-# The names of each class, read from python_backend's branches; "name:YY.MM" is the first that has a late one.
-_NAMES = {
-    "InferenceRequest": (
-        "inputs request_id correlation_id requested_output_names exec:21.09 async_exec:21.09 flags:22.02 "
-        "set_flags:22.02 get_response_sender:22.05 parameters:23.03 timeout:23.03 trace:23.08 "
-        "is_cancelled:23.10 set_release_flags:23.11"
-    ),
-    "InferenceResponse": "output_tensors has_error error parameters:25.02",
-    "InferenceResponseSender": "send is_cancelled:23.10",
-    "Tensor": (
-        "name as_numpy triton_dtype to_dlpack:21.08 from_dlpack:21.08 is_cpu:21.08 shape:22.08 "
-        "__dlpack__:23.05 __dlpack_device__:23.05"
-    ),
-    "TritonError": "message code:23.09",
-    "Logger": "log log_info log_warn log_error log_verbose",
-    "pb_utils": (
-        "get_input_tensor_by_name get_output_tensor_by_name get_input_config_by_name "
-        "get_output_config_by_name triton_string_to_numpy triton_to_numpy_type numpy_to_triton_type "
-        "serialize_byte_tensor deserialize_bytes_tensor using_decoupled_model_transaction_policy:22.05 "
-        "PreferredMemory:23.04 MetricFamily:23.05 get_model_dir:23.07 load_model:23.07 unload_model:23.07 "
-        "is_model_ready:23.07"
-    ),
-}
 _OWNER = re.compile(r"(\w{1,40})\W{1,5}(?:object )?has no attribute")
 _SAME_RELEASE = (
     "A custom stub, or a triton_python_backend_utils.py beside the model, must be of the server's release."
@@ -79,7 +57,8 @@ def missing_name(hit: Hit) -> Values:
     name, found = hit.fields.get("name", ""), _OWNER.search(hit.before[-30:] + hit.words)
     owner = "pb_utils" if not found or found[1].endswith("backend_utils") else found[1]
     since = {
-        each: release for each, _, release in (word.partition(":") for word in _NAMES.get(owner, "").split())
+        each: release
+        for each, _, release in (word.partition(":") for word in PB_UTILS_NAMES.get(owner, "").split())
     }
     if since.get(name):
         return {"step": f"it came in {since[name]}: upgrade to that or later. {_SAME_RELEASE}"}
@@ -89,4 +68,6 @@ def missing_name(hit: Hit) -> Values:
     nearest = get_close_matches(name, since, 1)
     guess = f"Did you mean {nearest[0]}? " if nearest else ""
     known = ", ".join(each for each in since if not each.startswith("_"))
-    return {"step": f"no release up to 26.07 has it either. {guess}{owner} has: {known}."}
+    return {
+        "step": f"no release up to <<newest-python-backend-read>> has it either. {guess}{owner} has: {known}."
+    }

@@ -21,7 +21,9 @@ def in_service(hit: Hit) -> Values:
     said = around(hit)
     if "will be restarted" in around(hit, 2):
         return {"only": _IN_SERVICE}
-    values: Values = {"after": ". From 24.06 Triton does not start another: load the model again"}
+    values: Values = {
+        "after": ". From <<stub-not-restarted>> Triton does not start another: load the model again"
+    }
     return values | {"only": _IN_SERVICE} if re.search(r"process the request|in ensemble", said) else values
 
 
@@ -34,7 +36,7 @@ _UNPACKING = {
     "link": (
         "could not be unpacked",
         "a link in the archive could not be made. Load one model at a time (--model-load-thread-count=1), "
-        "or unpack the archive yourself and name that folder (from 23.07).",
+        "or unpack the archive yourself and name that folder (from <<environment-folders>>).",
     ),
     "archive_write": (
         "could not be unpacked",
@@ -44,7 +46,7 @@ _UNPACKING = {
     "archive_read_open": (
         "cannot be opened as a tar.gz",
         "run tar -tzf on it inside the container, as the server's user. It must be readable, and "
-        "conda-pack's tar.gz: not a zip, a Git LFS pointer or, before 23.07, a folder.",
+        "conda-pack's tar.gz: not a zip, a Git LFS pointer or, before <<environment-folders>>, a folder.",
     ),
     "archive_read": (
         "is cut off or damaged",
@@ -81,8 +83,8 @@ def environment_step(hit: Hit) -> Values:
         )
     elif path.startswith("$$TRITON_MODEL_DIRECTORY"):
         step = (
-            "this release does not know $$TRITON_MODEL_DIRECTORY, which came in 21.09. Upgrade, or give the "
-            "full path."
+            "this release does not know $$TRITON_MODEL_DIRECTORY, which came in "
+            "<<model-directory-variable>>. Upgrade, or give the full path."
         )
     elif "TRITON_MODEL_DIRECTORY" in path:
         step = "write exactly $$TRITON_MODEL_DIRECTORY, with two dollar signs, at the start of the path."

@@ -92,15 +92,21 @@ def _byte_count(hit: Hit) -> Values:
         return {
             "detail": ". No data came at all; from a Python model, numpy 2 on a release built for numpy 1 "
             "does that",
-            "cure": "if a Python model made this tensor, install 'numpy<2' there or move to 24.11. If your "
-            "client did, set the input's data, and send no empty batch.",
+            "cure": (
+                "if a Python model made this tensor, install 'numpy<2' there or move to <<numpy-2-works>>. "
+                "If your "
+                "client did, set the input's data, and send no empty batch."
+            ),
         }
     if wanted == 0:
         return {
             "m": "",
             "detail": ". Triton expects none, so the request states no size for it, or a dimension of 0",
-            "cure": "send the real shape. Up to 20.03, a string input also needs batch_byte_size in the "
-            "request's header, and each string follows its length in 4 bytes.",
+            "cure": (
+                "send the real shape. Up to <<last-v1-protocol>>, a string input also needs "
+                "batch_byte_size in the "
+                "request's header, and each string follows its length in 4 bytes."
+            ),
         }
     if not (got and wanted):
         return {}

@@ -16,7 +16,9 @@ def count_outside_an_ensemble(hit: Hit) -> Values | None:
     return None if "in ensemble" in hit.lead else read_count(hit)
 
 
-_FILLERS = " Before 21.06, the sequence batcher's own filler requests do this too: upgrade."
+_FILLERS = (
+    " Before <<sequence-fillers-mended>>, the sequence batcher's own filler requests do this too: upgrade."
+)
 
 
 def by_length(hit: Hit) -> Values:
@@ -24,7 +26,8 @@ def by_length(hit: Hit) -> Values:
     if re.match(r"\W{0,3}expecting 0\b", hit.trail):
         return {
             "cure": "send a shape that counts the strings. If the config reshapes this input to a scalar, "
-            "upgrade: the TensorFlow backend of 20.06 and 20.07 counted that as none."
+            "upgrade: the TensorFlow backend of <<v2-protocol>> and <<tensorflow-scalars-last-miscounted>> "
+            "counted that as none."
         }
     length = hit.number("n")
     if length is None or not 0 < length < 1 << 32:
@@ -34,7 +37,7 @@ def by_length(hit: Hit) -> Values:
         return {
             "detail": ". Its length is one byte four times over, which is the mark of numpy 2 in a Python "
             "backend built for numpy 1",
-            "cure": ("install 'numpy<2' in the model's environment, or move to 24.11 or later."),
+            "cure": ("install 'numpy<2' in the model's environment, or move to <<numpy-2-works>> or later."),
         }
     if prefix[:2] == bytes(2):
         return {"detail": ". Its length reads as big-endian"}
@@ -197,9 +200,12 @@ _BY_PATH: dict[str, Values] = {
         "detail": ". Its path is of another protocol: TensorFlow Serving's, KServe's v1 or OpenAI's",
     },
     "/api/(?:status|infer|health)": {
-        "cure": "since 20.06, Triton's routes start with /v2: GET /v2/health/ready, GET /v2/models/MODEL, "
-        "POST /v2/models/MODEL/infer. Use tritonclient, not tensorrtserver. If the server is that old "
-        "itself, its reason is in the response's NV-Status header.",
+        "cure": (
+            "since <<v2-protocol>>, Triton's routes start with /v2: GET /v2/health/ready, GET "
+            "/v2/models/MODEL, "
+            "POST /v2/models/MODEL/infer. Use tritonclient, not tensorrtserver. If the server is that old "
+            "itself, its reason is in the response's NV-Status header."
+        ),
         "detail": ". Its path is of an older protocol",
     },
     ":800[01]/metrics": {"cure": "metrics have their own port: call HOST:8002/metrics."},
@@ -213,15 +219,18 @@ _BY_PATH: dict[str, Values] = {
 _NOT_READY: dict[str, Values] = {
     "/v2/health/live": {
         "meaning": "the server is not live because its start failed, or it is too old to have this route",
-        "cure": "read the first error in its log. A server of 20.03 or earlier has only /api/health/live: "
-        "upgrade it. If the log shows neither, another program or http_proxy answers at that port.",
+        "cure": (
+            "read the first error in its log. A server of <<last-v1-protocol>> or earlier has only "
+            "/api/health/live: "
+            "upgrade it. If the log shows neither, another program or http_proxy answers at that port."
+        ),
     },
     "/v2/health": {
         "meaning": "the health check failed: a model is not ready, or the server is too old to have this "
         "route",
         "cure": "see in the server's log which model is not READY; --strict-readiness=false passes the check "
-        "without it. A server of 20.03 or earlier has only /api/health/ready: upgrade it. If the log shows "
-        "neither, another program or http_proxy answers at that port.",
+        "without it. A server of <<last-v1-protocol>> or earlier has only /api/health/ready: upgrade it. "
+        "If the log shows neither, another program or http_proxy answers at that port.",
     },
     r"/v2/models/\S{1,200}/ready": {
         "meaning": "that model or version is not loaded",

@@ -21,9 +21,10 @@ _NO_REASON = (
 _NO_ROOM = "The Python backend found no room in the shared memory pool of {model}"
 _LARGER_POOL = "If df /dev/shm shows room, start with a larger --backend-config=python,shm-default-byte-size."
 _OTHER_REASONS = (
-    'Up to 23.01, a full /dev/shm is reported as "No such file or directory". If df /dev/shm shows room, '
-    "servers or MPI ranks that share it use the same names, as they do before 24.04: give each its own "
-    "--backend-config=python,shm-region-prefix-name."
+    'Up to <<last-with-stale-errno>>, a full /dev/shm is reported as "No such file or directory". '
+    "If df /dev/shm shows room, "
+    "servers or MPI ranks that share it use the same names, as they do before <<unique-shm-names>>: give "
+    "each its own --backend-config=python,shm-region-prefix-name."
 )
 
 

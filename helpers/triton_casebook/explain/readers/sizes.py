@@ -1,8 +1,9 @@
 """What each hop is, how to tell it from the others, and which setting governs it."""
 
 from triton_casebook.configs.wire import GRPC_DEFAULT_LIMIT
-from triton_casebook.explain.entry import Advice, Entry, holds, release_range
+from triton_casebook.explain.entry import Advice, Entry
 from triton_casebook.explain.near import Values
+from triton_casebook.explain.releases import holds, release_range
 from triton_casebook.explain.results import Candidate
 from triton_casebook.sizes.refusals import (
     KSERVE_DEFAULT_LIMIT,
@@ -12,7 +13,7 @@ from triton_casebook.sizes.refusals import (
     TORCHSERVE_DEFAULT_LIMIT,
     Refusal,
 )
-from triton_casebook.versions import KNOWN_FAULTS, Version
+from triton_casebook.versions import Version
 from triton_casebook.wording import Hit
 
 _TRITON, _TORCHSERVE = "03_message_size_triton", "04_message_size_torchserve"
@@ -123,14 +124,13 @@ def _candidates(refusal: Refusal, release: Version | None) -> list[Candidate]:
         if refusal.speaker == "core"
         else ""
     )
-    affected = KNOWN_FAULTS["backend-hop-limit"].affected
-    cure = f"upgrade (it affects {affected})"
+    cure = "<<cure backend-hop-limit>>"
     if not holds("backend-hop-limit", release):
-        cure = "use the Python backend that ships with your release"
-    shared_memory = "shared memory"
-    if holds("client-shm-flag", release):
-        when = "" if release else f"{release_range('client-shm-flag')} only: "
-        shared_memory += f" ({when}start the server with --allow-client-shm=true)"
+        cure = "use the Python backend that ships with your release."
+    shared_memory = ""
+    if holds("client-shm-refused", release):
+        when = "For that" if release else f"For that, in {release_range('client-shm-refused')}"
+        shared_memory = f" {when}, <<cure client-shm-refused>>"
     return [
         Candidate(
             "client-receive",
@@ -150,7 +150,8 @@ def _candidates(refusal: Refusal, release: Version | None) -> list[Candidate]:
             "server-receive",
             "the server's limit on requests",
             "the size is that of your request, and it still fails with no proxy between.",
-            f"start Triton with --http-max-input-size set {enough}, or use gRPC or {shared_memory}."
+            f"<<cure http-input-limit>> That limit must be set {enough}. SageMaker's port ignored it in "
+            "releases before <<sagemaker-input-limit>>."
             if refusal.code == "triton-http"
             else f"raise {server} {enough}. Triton's own gRPC endpoint accepts 2 GiB, so look for another "
             "service in front of it or behind it.",
@@ -160,15 +161,15 @@ def _candidates(refusal: Refusal, release: Version | None) -> list[Candidate]:
             "backend-internal",
             "the Python backend's gRPC hop inside Triton, which carries a whole batch",
             "it fails over HTTP too, and only when requests are batched together.",
-            f"{cure}, or lower max_batch_size until a whole batch fits. "
-            "Raising the client's limit does nothing.",
+            f"{cure} Raising the client's limit does nothing.",
             _TRITON,
         ),
         Candidate(
             "protobuf-2gb",
             "protobuf's ceiling of 2 GiB on one message",
             "the nbytes of the request's inputs add up to over 2 GiB, and half the batch passes.",
-            f"no setting raises it. Split the batch, or pass the tensors through {shared_memory}.",
+            "no setting raises it. Split the batch, or pass the tensors through shared "
+            f"memory.{shared_memory}",
             "08_gpu_and_shared_memory",
         ),
         Candidate(
@@ -176,7 +177,7 @@ def _candidates(refusal: Refusal, release: Version | None) -> list[Candidate]:
             "a proxy or gateway in front of the server",
             "the same request passes when sent straight to the server's port.",
             f"raise {_PROXY_SETTINGS.get(refusal.speaker, _ANY_PROXY)} {enough}.",
-            _TRITON,
+            "18_proxy_limits",
         ),
         Candidate(
             "torchserve-request",

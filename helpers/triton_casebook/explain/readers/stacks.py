@@ -32,8 +32,8 @@ _STEP_BY_FRAME = {  # the first that fits
     r"boost::in(?:terprocess|trusive)|SharedMemoryManager|libtriton_python\.so|triton::backend::python": (
         "it is in the Python backend, where reports connect crashes with its shared memory under load, "
         "above all with BLS, empty tensors or cancelled streams. Try the latest release (such crashes were "
-        "mended up to 26.07), enlarge /dev/shm and shm-default-byte-size, keep no request or tensor after "
-        "its response, and build any custom stub from this release's branch."
+        "mended up to <<newest-python-backend-read>>), enlarge /dev/shm and shm-default-byte-size, keep no "
+        "request or tensor after its response, and build any custom stub from this release's branch."
     ),
     r"SequenceBatch|SequenceState": (
         "it is in the sequence batcher. See whether it follows a sequence that idled out or was cancelled: "
@@ -41,20 +41,21 @@ _STEP_BY_FRAME = {  # the first that fits
     ),
     r"TraceManager|opentelemetry|InferenceTrace": (
         "it is in tracing. Start without --trace-config to confirm that, and upgrade: one that came after "
-        "long runs was mended in 25.04."
+        "long runs was mended in <<crashes-on-cancel-mended>>."
     ),
     r"ResponseCache|TritonCache|libtritoncache": (
         "it is in the response cache. Turn response_cache off to confirm that, and upgrade."
     ),
     r"InferHandler|grpc_core::|grpc::": (
         "it is in the gRPC front end, so probably a fault of the server's own, set off by a client's "
-        "time-out, cancellation or disconnect. Upgrade: such races were mended in 24.04, 24.12 and 25.04. "
-        "Until then, lengthen client time-outs, and do not cancel."
+        "time-out, cancellation or disconnect. Upgrade: such races were mended in "
+        "<<first-grpc-race-mended>>, <<second-grpc-race-mended>> and <<crashes-on-cancel-mended>>. Until "
+        "then, lengthen client time-outs, and do not cancel."
     ),
     r"evhtp|evbuffer|HTTPAPIServer": (
         "it is in the HTTP front end, so probably a fault of the server's own. See whether it follows a "
-        "malformed request, or a client that disconnects (for generate_stream, mended in 23.12), and "
-        "upgrade."
+        "malformed request, a large body with no Content-Type: application/json, or a client that "
+        "disconnects (for generate_stream, mended in <<generate-stream-crash-mended>>), and upgrade."
     ),
     r"TRITONBACKEND_ResponseSend": (
         "it came while the backend handed over a response, so it is probably a fault of the release, not of "
@@ -93,7 +94,7 @@ ANY_CRASH = (
     "gdb's bt): its first library that is not libc names the backend. At the start, load one model at a "
     "time, and check that nvidia-smi works in the container and that custom backends, plugins and stubs "
     "were built for this release. Under load, try the latest release: crashes after a failed or cancelled "
-    "call were mended up to 25.04."
+    "call were mended up to <<crashes-on-cancel-mended>>."
 )
 _NO_BACKEND = (
     "no backend is in the stack, so it is probably a fault of the server's own: try the latest release. "
@@ -103,8 +104,9 @@ _NO_BACKEND = (
 _FRONT_END_ONLY = (
     "no backend is in the stack, and Triton's frames are all in the tritonserver program itself, which "
     "holds only the gRPC and HTTP front ends and tracing, so it is probably a fault of the release, not of "
-    "your model. Upgrade to 25.04 or later. Until then, see whether it follows a client's time-out, "
-    "cancellation or disconnect, and start without --trace-config."
+    "your model. Upgrade to <<crashes-on-cancel-mended>> or later. Until then, see whether it follows a "
+    "client's time-out, cancellation or disconnect, and start without --trace-config. A body of some "
+    "megabytes that is posted without Content-Type: application/json does it too."
 )
 _PROGRAMS_FRAME = re.compile(r"\d# 0x\w{6,16} in \S{0,40}tritonserver\b(?![/.])")
 _EXCEPTIONS_FRAME = re.compile(r"\d {3,9}0x[0-9a-f]{6,16} \S{1,200}\(\+0x")
@@ -121,8 +123,8 @@ _TOO_SHORT = (
 _STEP_BY_LINE_ABOVE = {
     r"successfully unloaded|unloading: |tritonbackend_model\w*finalize": (
         "it came as a model was unloaded. Let that model's requests finish before an unload or reload (in "
-        "poll mode, before its files change), and upgrade: one such race was mended in 22.11. If the server "
-        "was stopping, look above for why."
+        "poll mode, before its files change), and upgrade: one such race was mended in "
+        "<<unload-race-mended>>. If the server was stopping, look above for why."
     ),
     r"tritonbackend_\w*initialize|\] .?loading: ": (
         "it came while loading the model named just above. Check that its file is where the backend looks "
@@ -142,11 +144,11 @@ _STEP_BY_CIRCUMSTANCE = {  # these say more than any frame
     ),
     r"transaction was cancelled|cancellation notification": (
         "it follows a cancelled gRPC call, so it is probably a race in the server's front end: upgrade to "
-        "25.04 or later. Until then, lengthen client time-outs, and do not cancel."
+        "<<crashes-on-cancel-mended>> or later. Until then, lengthen client time-outs, and do not cancel."
     ),
     r"opentelemetry|batchspanprocessor": (
         "it follows a line about tracing. Start without --trace-config to see whether that is why; if so, "
-        "upgrade to 25.04 or later."
+        "upgrade to <<crashes-on-cancel-mended>> or later."
     ),
     r"falling back to pinned system memory": (
         "just before, the CUDA memory pool ran out and a tensor went to host memory, which old backends do "
