@@ -1,11 +1,12 @@
 """Report pages in a real browser. They are rendered from the committed outputs and the example runs."""
 
+import re
 import shutil
 
 import nbformat
 import pytest
 
-from triton_casebook import bundled, open_run
+from triton_casebook import before_after, bundled, open_run
 from triton_casebook.report.execute import Execution
 from triton_casebook.report.notebooks import bundled_notebooks
 from triton_casebook.report.results import case_of
@@ -16,6 +17,10 @@ pytestmark = pytest.mark.browser
 BROKEN_ANCHORS = """[...document.querySelectorAll('a[href^="#"]')]
     .map(a => decodeURIComponent(a.hash.slice(1)))
     .filter(name => !document.getElementById(name))"""
+
+TABLES_OFF_THE_EDGE = """[...document.querySelectorAll('table')]
+    .filter(table => table.getBoundingClientRect().left + table.scrollWidth > innerWidth)
+    .map(table => table.innerText.slice(0, 60))"""
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +51,7 @@ def test_pages_load_nothing_and_fit_the_screen(browser, site, width):
                 file.name
             )
             assert page.evaluate(BROKEN_ANCHORS) == [], file.name
+            assert width > 360 or page.evaluate(TABLES_OFF_THE_EDGE) == [], file.name
     assert [url for url in requests if not url.startswith("data:")] == [file.as_uri() for file in files]
 
 
@@ -72,3 +78,38 @@ def test_every_result_of_a_stored_run_is_on_a_phones_screen(browser, tmp_path):
         page.goto(file.as_uri())
         boxes = [cell.bounding_box() for cell in page.locator("td", has_text="requests").all()]
     assert boxes and all(box["width"] > 250 and box["x"] + box["width"] <= 360 for box in boxes)
+
+
+def test_a_tap_enlarges_a_figure_on_the_front_page_and_on_a_shared_one(browser, site, tmp_path):
+    shared = write_page(tmp_path / "run.html", "A run", [before_after(open_run("ensemble-deadlock"))])
+    with browser.new_context(viewport={"width": 360, "height": 800}, has_touch=True) as context:
+        page = context.new_page()
+        for file in (site / "index.html", shared):
+            page.goto(file.as_uri())
+            picture = page.locator("figure img:visible").first
+            assert picture.bounding_box()["width"] <= 360
+            picture.tap()
+            assert picture.bounding_box()["width"] > 700
+
+
+def test_the_front_page_leads_to_the_manual_and_to_a_search_that_works_offline(browser, site):
+    with browser.new_context(offline=True) as context:
+        page = context.new_page()
+        page.goto((site / "index.html").as_uri())
+        assert page.locator("#manual + ol a").count() == len(list(bundled.DOCS.glob("*.md")))
+        assert (site / page.get_by_text("Install it").get_attribute("href")).is_file()
+        page.get_by_text("the reference of errors").click()
+        found = page.locator("#found a:visible")
+        for words, code in [
+            ("Stream removed", "connection-lost"),
+            ("is not at ready state", "model-not-ready"),
+            ("<b>moon</b> kettle", None),
+            ("unexpected shape for input 'mine' for model 'yolo'", "input-shape"),
+        ]:
+            page.get_by_label("Search the errors").fill(words)
+            assert code in found.all_inner_texts()[:3] if code else found.count() == 0
+        found.first.click()
+        assert page.locator("h2:target").count() == 1
+    reference = " ".join(file.read_text("utf-8") for file in site.glob("docs/errors/*.html"))
+    assert "__future__" in reference and "__name__" in reference
+    assert re.findall(r'href="(?!https://github\.com/|\.\./|#|data:)[^"]*', reference) == []

@@ -29,6 +29,7 @@ from triton_casebook.report.execute import Execution, execute
 from triton_casebook.report.refresh import refresh_notebook
 from triton_casebook.report.site import write_report
 from triton_casebook.runs.store import RunWriter
+from triton_casebook.view.figures import drawing
 from triton_casebook.view.page import write_page
 
 TOKEN = "s3cr<e>t$tok&en"
@@ -155,7 +156,8 @@ def test_user_and_host_names_are_hidden_unless_they_are_ordinary_words(monkeypat
 def test_the_front_page_shows_the_run_of_this_execution(tmp_path, monkeypatch, verdict):
     case, run = get_case("ensemble-deadlock"), open_run("ensemble-deadlock")
     if verdict == "inconclusive":
-        run.trials[0].failure = "the server fell over"
+        for trial in run.trials:  # a fault that was seen would outrank the failure
+            trial.failure, trial.history["outcome"] = "the server fell over", "ok"
     execution = pretend(tmp_path, f"{Path(case.notebook).stem}.ipynb")
     monkeypatch.setenv("TRITON_CASEBOOK_RUNS", str(execution.runs_folder))
     RunWriter(run).save()
@@ -330,5 +332,15 @@ def test_only_markup_that_shows_something_is_published(tmp_path):
 def test_the_front_page_features_the_reference_of_errors(tmp_path):
     index = write_report(tmp_path / "site", [pretend(tmp_path, "00_start_here.ipynb")]).index
     errors = page(index.parent / page(index).select_one(".feature a")["href"])
-    assert "unexpected deadlock" in errors.main.text
-    assert [link.text for link in errors.select(".toc a")] == [each.text for each in errors.select("h2")]
+    found = errors.select_one('#found li[data-text*="unexpected deadlock"] a')
+    topic = page(index.parent / "docs" / found["href"].partition("#")[0])
+    assert [link.text for link in topic.select(".toc a")] == [each.text for each in topic.select("h2")]
+
+
+def test_an_interrupt_while_a_figure_is_drawn_shows_one_line():
+    with drawing("A title", "Nothing.") as picture:
+        picture.figure.canvas.mpl_connect("draw_event", lambda event: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt) as raised:
+        picture.render()
+    assert len(raised.value._render_traceback_()) == 1
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler

@@ -2,6 +2,7 @@
 
 import base64
 import mimetypes
+import os
 import re
 from collections import Counter
 from collections.abc import Collection
@@ -27,12 +28,12 @@ def anchor(heading: str) -> str:
 
 
 def _label_cells(table: Tag) -> None:
-    """Let a phone stack each row of a wide table of text. A data frame keeps its columns, and scrolls."""
-    columns = [heading.get_text() for heading in table.select("thead th")]
-    if len(columns) > 2 and not table.get("class"):
+    """Let a phone stack each row of a wide table. A data frame's rows begin with their headings."""
+    columns = [heading.get_text() for heading in table.select("thead tr:first-child th")]
+    if len(columns) > 2 and "stacks" not in table.get_attribute_list("class"):
         table["class"] = "stacks"
         for row in table.select("tbody tr"):
-            for cell, column in zip(row.select("td"), columns, strict=False):
+            for cell, column in zip(reversed(row.select("td")), reversed(columns), strict=False):
                 cell["data-column"] = f"{column}: " if column else ""
 
 
@@ -91,12 +92,21 @@ class PageMarkup:
             return f"{self.root}{quote(path.stem)}.html{fragment}"
         if kept := next((name for name in self.kept if f"/{path}".endswith(f"/{name}")), None):
             return f"{self.root}{quote(kept)}"
-        is_beside_a_doc = self.source.parent == bundled.DOCS and len(path.parts) == 1
-        is_doc = is_beside_a_doc or path.parent.name.endswith("docs")
-        if is_doc and path.suffix == ".md" and (bundled.DOCS / path.name).is_file():
-            self.docs.add(path.name)
-            return f"{self.root}docs/{quote(path.stem)}.html{fragment}"
+        if path.suffix == ".md" and (doc := self._doc(path)):
+            self.docs.add(doc)
+            return f"{self.root}docs/{quote(doc.removesuffix('.md'))}.html{fragment}"
         return None
+
+    def _doc(self, path: PurePosixPath) -> str | None:
+        """Its path under docs/. A notebook may also name the copy of that folder which ``lab`` makes."""
+        if self.source.is_relative_to(bundled.DOCS):
+            file = Path(os.path.normpath(self.source.parent / path))
+        elif inside := re.search(r"docs/((?:\w+/)?[\w-]+\.md)$", str(path)):
+            file = bundled.DOCS / inside[1]
+        else:
+            return None
+        is_a_doc = file.is_relative_to(bundled.DOCS) and file.is_file()
+        return file.relative_to(bundled.DOCS).as_posix() if is_a_doc else None
 
     def _embed(self, image: Tag) -> None:
         address = str(image.get("src", ""))

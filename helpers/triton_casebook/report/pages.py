@@ -11,7 +11,8 @@ from triton_casebook import bundled
 from triton_casebook.collection.matrix import bundled_matrix, bundled_matrix_picture
 from triton_casebook.report.cells import CODE_CSS, cells_html
 from triton_casebook.report.contents import by_family
-from triton_casebook.report.markup import PageMarkup, from_markdown
+from triton_casebook.report.manual import ERRORS, rendered_docs, searched_entries, with_search_script
+from triton_casebook.report.markup import PageMarkup
 from triton_casebook.report.results import Outcome
 from triton_casebook.runs import before_after
 from triton_casebook.runs.provenance import describe, describe_software, provenance
@@ -21,7 +22,6 @@ from triton_casebook.view.markup import scrub_html
 from triton_casebook.view.page import document, figure
 from triton_casebook.view.text import html_text
 
-_ERRORS = "errors.md"
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__),
     autoescape=True,
@@ -48,8 +48,9 @@ def render_site(outcomes: Sequence[Outcome], redact: Callable[[str], str]) -> di
     def shown(picture: Picture) -> Markup:
         return Markup(figure(scrub_html(picture.html(), redact)))
 
-    has_errors = any(outcome.is_bundled for outcome in outcomes) and (bundled.DOCS / _ERRORS).is_file()
-    pages, docs = {}, {_ERRORS} if has_errors else set[str]()
+    is_ours = any(outcome.is_bundled for outcome in outcomes)
+    listed = sorted(path.name for path in bundled.DOCS.glob("*.md")) if is_ours else []
+    pages, docs = {}, set(listed)
     for index, outcome in enumerate(outcomes):
         markup = PageMarkup(outcome.execution.path, stems, kept=outcome.kept)
         pages[f"{outcome.stem}.html"] = page(
@@ -64,15 +65,13 @@ def render_site(outcomes: Sequence[Outcome], redact: Callable[[str], str]) -> di
             following=outcomes[index + 1 : index + 2],
         )
         docs |= markup.docs
-    rendered: set[str] = set()
-    while docs - rendered:
-        source = bundled.DOCS / min(docs - rendered)
-        markup = PageMarkup(source, stems, root="../")
-        body = Markup(markup.mend(from_markdown(source.read_text(encoding="utf-8"))))
-        title = markup.headings[0][2] if markup.headings else source.stem
-        pages[f"docs/{source.stem}.html"] = page("doc.html", title, body=body, headings=markup.headings)
-        rendered.add(source.name)
-        docs |= markup.docs
+    manual = rendered_docs(docs, stems)
+    for doc in manual.values():
+        entries = list(searched_entries(manual.values())) if doc.name == ERRORS else []
+        heading, end, rest = doc.body.partition("</h1>")
+        values = {"heading": Markup(heading + end), "body": Markup(rest), "entries": entries}
+        written = page("doc.html", doc.title, headings=doc.markup.headings, root=doc.markup.root, **values)
+        pages[doc.page] = with_search_script(written) if entries else written
     of_case = {outcome.case.name: outcome for outcome in outcomes if outcome.case}
     cases = [outcome.case for outcome in outcomes if outcome.case]
     pages["index.html"] = page(
@@ -84,7 +83,7 @@ def render_site(outcomes: Sequence[Outcome], redact: Callable[[str], str]) -> di
         families={title: [of_case[case.name] for case in some] for title, some in by_family(cases).items()},
         others=[outcome for outcome in outcomes if not outcome.case],
         products=sorted({case.product for case in cases if not case.is_triton}),
-        has_errors=has_errors,
+        manual=[manual[name] for name in listed],
         stamp=stamp(outcomes[0]),
         before_after=lambda run: shown(before_after(run)),
         matrix=lambda: shown(bundled_matrix_picture()),

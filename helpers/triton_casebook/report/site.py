@@ -16,7 +16,7 @@ from triton_casebook.report.pages import render_site
 from triton_casebook.report.results import Outcome
 from triton_casebook.report.tidy import tidy
 from triton_casebook.view.cards import Card, ShownAsCard, Table
-from triton_casebook.view.conclusion import Conclusion
+from triton_casebook.view.conclusion import Conclusion, Question, conclude
 from triton_casebook.view.page import expanded
 
 
@@ -34,13 +34,7 @@ class Report(ShownAsCard):
 
     @property
     def conclusion(self) -> Conclusion:
-        total = len(self.notebooks)
-        undecided = sum(notebook["status"] == "inconclusive" for notebook in self.notebooks)
-        if self.failed:
-            return Conclusion("fault", f"Wrote {self.index}: {len(self.failed)} of {total} failed", 1)
-        if undecided:
-            return Conclusion("unsure", f"Wrote {self.index}: no notebook failed, {undecided} inconclusive")
-        return Conclusion("good", f"Wrote {self.index}: no notebook failed")
+        return conclude(f"Wrote {self.index}", map(_question, self.notebooks), "no notebook failed")
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -54,6 +48,15 @@ class Report(ShownAsCard):
         rows = [[each["name"], each["status"], f"{each['seconds']:.0f}"] for each in self.notebooks]
         table = Table(["Notebook", "Result", "Seconds"], rows)
         return Card(self.conclusion.headline, self.conclusion.tone, table=table)
+
+
+def _question(notebook: dict[str, Any]) -> Question:
+    name = notebook["name"]
+    if notebook["status"] == "failed":
+        return Question(name, "fault", f"{name} failed")
+    if notebook["status"] == "inconclusive":
+        return Question(name, "not-seen", f"no notebook failed, but {name} is inconclusive")
+    return Question(name, "clear")
 
 
 def build_report(

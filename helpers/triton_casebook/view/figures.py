@@ -2,7 +2,9 @@
 
 import base64
 import io
+import signal
 import textwrap
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -42,6 +44,37 @@ _STYLE: Any = {
 }
 
 
+class _Interrupted(KeyboardInterrupt):
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook shows in place of a traceback."""
+        return ["Interrupted while the figure was drawn. Run the cell again to see it."]
+
+
+@contextmanager
+def _interrupt_held() -> Iterator[None]:
+    """matplotlib's compiled code turns an interrupt into other errors, and its callbacks lose it."""
+    is_main = threading.current_thread() is threading.main_thread()
+    signals = (signal.SIGINT, signal.SIGTERM) if is_main else ()
+    held = [each for each in signals if signal.getsignal(each) is signal.default_int_handler]
+    came: list[int] = []
+    for each in held:
+        signal.signal(each, lambda number, frame: came.append(number))
+    try:
+        yield
+    finally:
+        for each in held:
+            signal.signal(each, signal.default_int_handler)
+        if came:
+            raise _Interrupted from None
+
+
+@contextmanager
+def _styled() -> Iterator[None]:
+    with _interrupt_held(), matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", _NO_GLYPH)  # it is drawn as a box; the alt text has it
+        yield
+
+
 @dataclass(repr=False)
 class Picture:
     """A finished figure. It displays in a cell, and ``save`` writes it to a file."""
@@ -51,8 +84,7 @@ class Picture:
     alt: str
 
     def render(self, kind: str = "png") -> bytes:
-        with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", _NO_GLYPH)  # it is drawn as a box; the alt text has it
+        with _styled():
             self._add_fonts()
             drawn = self._draw(kind)
             # Some labels get their text only by being drawn.
@@ -101,8 +133,7 @@ def drawing(title: str, alt: str, size: tuple[float, float] = (8, 4), note: str 
     Mathtext is off, so a log axis needs a formatter such as ``StrMethodFormatter("{x:g}")``.
     """
     title, alt, note = map(plain_lines, (title, alt, note))
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", _NO_GLYPH)
+    with _styled():
         figure = Figure(figsize=size, layout="constrained")
         heading = textwrap.fill(title, int(size[0] * 9.2))
         figure.suptitle(heading, x=0.012, ha="left", fontsize=12.5, fontweight="bold")
