@@ -1,11 +1,16 @@
-"""The load driver beside tritonclient and perf_analyzer, and the widened race beside plain load."""
+"""The load driver beside tritonclient and perf_analyzer, and the join race beside a busy loop.
+
+python benchmarks/bench_load.py [driver] [race]
+"""
 
 import statistics
+import sys
 import threading
 import time
 
 import numpy as np
 import tritonclient.grpc as grpcclient
+from repeat import busy_core
 
 import triton_casebook as casebook
 from triton_casebook.ensembles import race
@@ -13,7 +18,7 @@ from triton_casebook.load import Calls, infer_request
 from triton_casebook.servers import Triton
 from triton_casebook.servers.perf import run_perf
 
-IN_FLIGHT, TOTAL, ROUNDS = 32, 15_000, 3
+IN_FLIGHT, TOTAL, ROUNDS, FRESH_SERVERS = 32, 15_000, 5, 20
 X = np.ones((1, 4), np.float32)
 
 
@@ -50,7 +55,7 @@ def perf_analyzer(server: Triton) -> float:
     return run_perf(server, "double", flags).throughput
 
 
-def main() -> None:
+def compare_drivers() -> None:
     with casebook.start_triton(casebook.Models.bundled("start").only("double"), device="cpu") as server:
         rounds = [
             [client(server) for client in (driver, tritonclient_loop, perf_analyzer)] for _ in range(ROUNDS)
@@ -59,24 +64,27 @@ def main() -> None:
     print(
         f"Good responses a second: driver {ours:,.0f}, tritonclient {plain:,.0f}, perf_analyzer {perf:,.0f}"
     )
-    print(f"  driver / tritonclient {ours / plain:.2f} (target 1.2), / perf_analyzer {ours / perf:.2f} (0.8)")
+    print(f"  the driver takes {plain / ours:.2f} times tritonclient's time")
+    print(f"  and {perf / ours:.2f} times perf_analyzer's (target: 1.2)")
 
+
+def deadlocks(pause: bool) -> float:
+    """The share of requests that fail on a fresh Triton 2.33."""
     models = casebook.Models.bundled("ensemble-deadlock").only("reported")
-    with casebook.start_triton(models, "2.33", device="cpu") as server:
-        loads = {
-            "widened": race.widened_load(server, total=3000),
-            "plain, 32 in flight": race.plain_load(server, total=20_000, concurrency=[32, 32], rounds=1),
-            "plain, 1 in flight": race.plain_load(server, total=3000, concurrency=[1], rounds=1),
-        }
-    counts = {
-        name: ((each.history["outcome"] == "error").sum(), len(each.history)) for name, each in loads.items()
-    }
-    widened = counts["widened"][0] / counts["widened"][1]
-    for name, (faults, total) in counts.items():
-        ratio = f"{widened * total / faults:,.1f}" if faults else f"over {widened * total / 3:,.0f}"
-        print(f"Deadlocks, {name}: {faults:,} of {total:,} ({faults / total:.3%}); widened / this: {ratio}")
-    print("  targets: 25% of requests widened, and 100 times plain load")
+    with casebook.start_triton(models, "2.33", device="cpu", pause=pause) as server:
+        assert server.is_paused == pause, server.notes
+        history = race.judge_race(race.widened_load(server, rounds=1), "").history
+    return (history["kind"] == "deadlock").mean()
+
+
+def compare_races() -> None:
+    with busy_core():
+        paused = [deadlocks(pause=True) for _ in range(FRESH_SERVERS)]
+        ticked = [deadlocks(pause=False) for _ in range(3)]
+    for name, rates in (("with the pause (target: 95% in each)", paused), ("with ticks and the log", ticked)):
+        print(f"Deadlocks beside a busy loop, {name}: {' '.join(f'{each:.0%}' for each in sorted(rates))}")
 
 
 if __name__ == "__main__":
-    main()
+    for part in sys.argv[1:] or ("driver", "race"):
+        {"driver": compare_drivers, "race": compare_races}[part]()

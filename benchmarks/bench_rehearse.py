@@ -36,7 +36,7 @@ def timed(work: Callable[[], object]) -> float:
 
 def start_once(prepared: Prepared) -> float:
     """Until it is ready. Stopping it is not counted."""
-    with start_triton(prepared.stand_ins.models(), prepared.release, device="cpu") as server:
+    with start_triton(prepared.stand_ins.models(), prepared.releases.started, device="cpu") as server:
         return server.start_seconds
 
 
@@ -57,7 +57,7 @@ def main(repeats: int = 3) -> None:
             start, whole = map(statistics.median, zip(*pairs, strict=True))
             print(
                 f"rehearse, 10 steps, {label:26} {whole:5.1f} s  {whole / start:3.1f} times one start of "
-                f"Triton {release} ({start:.1f} s; target: 4)",
+                f"Triton {release} ({start:.1f} s; target: 3)",
                 flush=True,
             )
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from triton_casebook.bundled import DATA
 from triton_casebook.rehearse import reduce
-from triton_casebook.servers.builds import pinned_builds
+from triton_casebook.servers import startable_releases
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
@@ -29,7 +29,7 @@ def main(*names: str) -> None:
         }
         for name in names or sources:
             (source, fault), made = sources[name], Path(scratch, name)
-            result = reduce(source, out=made, fault=fault, also=list(map(str, pinned_builds())))
+            result = reduce(source, out=made, fault=fault, also=list(map(str, startable_releases())))
             print(result)
             assert result.verdict == "reproduced" and result.is_minimal
             shutil.rmtree(DATA / "reports" / name, ignore_errors=True)

@@ -71,3 +71,21 @@ def fork(folder):
 def tokens(folder, more=THREE):
     pipeline = ensemble("IN", "OUT", "IN > generate > token", "token > decode > OUT")
     return checkout(folder, llm=pipeline, generate=decoupled_config(), decode=step_config(more=more))
+
+
+def queued(folder, size=2):
+    queue = f"dynamic_batching {{ default_queue_policy {{ max_queue_size: {size} }} }}"
+    return tokens(folder, f"instance_group {{ kind: KIND_CPU }} {queue}")
+
+
+def ordered(folder):
+    """A decoupled step with preserve_ordering."""
+    generate = decoupled_config(batch=4) + "dynamic_batching { preserve_ordering: true }"
+    return checkout(folder, llm=ensemble("IN", "OUT", "IN > generate > OUT", batch=4), generate=generate)
+
+
+def limited(folder, *steps):
+    """By default it uses one model in two steps."""
+    steps = steps or ("IN > generate > a", "a > slow > b", "b > slow > OUT")
+    text = str(ensemble("IN", "OUT", *steps)).replace("scheduling {", "scheduling { max_inflight_requests: 4")
+    return checkout(folder, llm=text, generate=decoupled_config(), slow=step_config())

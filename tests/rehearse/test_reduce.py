@@ -1,4 +1,5 @@
 import re
+import signal
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 from check.builders import ensemble, step_config
 from rehearse.deployments import AWKWARD, chain, checkout
-from support import cli, cli_json
+from support import cli, cli_json, eventually
 from triton_casebook import CasebookError, start_triton
 from triton_casebook.bundled import DATA
 from triton_casebook.ensembles import check, check_configs, fix
@@ -17,6 +18,7 @@ from triton_casebook.rehearse.preparation import prepare
 from triton_casebook.rehearse.reducing import edits
 from triton_casebook.rehearse.reducing.renaming import renamed
 from triton_casebook.rehearse.reducing.search import Search
+from triton_casebook.servers.pause import why_no_pause
 
 
 @pytest.fixture(scope="module")
@@ -102,6 +104,32 @@ def test_out_of_time_it_still_verifies_what_it_has(tmp_path):
     result = reduce(chain(tmp_path / "models", 3, 1), out=tmp_path / "out", seconds=0.001)
     assert (result.verdict, result.steps_after, result.is_minimal) == ("reproduced", 3, False)
     assert "time ran out" in str(result)
+
+
+@pytest.mark.live
+def test_the_races_client_puts_the_log_level_back(tmp_path):
+    if why_no_pause():
+        pytest.skip(why_no_pause())
+    steps = dict.fromkeys(["left", "right", "join"], step_config())
+    joined = ensemble("IN", "A B OUT", "IN > left > A", "IN > right > B", "A B > join > OUT")
+    path = checkout(tmp_path / "models", e=joined, **steps)
+    result = reduce(path, out=tmp_path / "out", fault="join-race", seconds=0.001)
+    assert result.verdict == "reproduced", result
+    assert (result.out / "pause.c").exists() == result.verified[0].was_paused
+
+    def level():
+        return server.call("LogSettings").settings["log_verbose_level"].uint32_param
+
+    with start_triton(result.out / "models", "2.33", pause=True, args=["--log-verbose=2"]) as server:
+        assert run_client(result.out, server.url).returncode == 1 and level() == 2
+    with start_triton(result.out / "models") as server:
+        for how in (signal.SIGINT, signal.SIGTERM):
+            answered = server.statistics("ensemble").inference_count
+            with subprocess.Popen([sys.executable, result.out / "client.py", server.url]) as client:
+                eventually(lambda n=answered: server.statistics("ensemble").inference_count > n + 5)
+                assert level() == 1
+                client.send_signal(how)
+            assert level() == 0
 
 
 @pytest.mark.live

@@ -4,23 +4,20 @@ import pytest
 
 from check.builders import ensemble, step_config, write_repository
 from rehearse.deployments import AWKWARD, chain, checkout, fork, tokens
-from support import cli_json
+from support import cli_json, skip_if_short_of_cores
 from triton_casebook import open_run, start_triton
 from triton_casebook.rehearse import rehearse
+from triton_casebook.rehearse.judging import judge_answers
 from triton_casebook.rehearse.loads import Load, send
 from triton_casebook.rehearse.preparation import prepare
-from triton_casebook.servers.host import usable_cores
+from triton_casebook.servers.pause import why_no_pause
 
 pytestmark = pytest.mark.live
 
 
-def faults(run):
-    return {trial.name: trial.faults for trial in run.trials if trial.ran}
-
-
 def test_an_awkward_healthy_checkout_gives_right_answers(tmp_path):
     run = rehearse(checkout(tmp_path, **AWKWARD))
-    assert (run.verdict, run.conclusion.tone) == ("not-reproduced", "good"), run
+    assert run.verdict == "not-reproduced" and "could not be judged" in " ".join(run.conclusion.not_seen), run
     assert run["ordinary requests"].total == 48 and not any("hf_abc" in text for text in run.files.values())
 
 
@@ -29,7 +26,8 @@ def test_the_command_shows_fault_and_fix_and_runs_no_code(tmp_path):
     (path / "acme_step" / "1").mkdir()
     (path / "acme_step" / "1" / "model.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     (path / "acme" / "1").mkdir()
-    found = cli_json("rehearse", path, "--model", "acme", "--html", tmp_path / "page.html")
+    found = cli_json("rehearse", path, "--model", "acme", "--html", tmp_path / "page.html", status=1)
+    assert "acme, reproduced: output subsets" in found["conclusion"]["headline"]
     assert found["verdict"] == "reproduced" and not (tmp_path / "ran").exists()
     results = {trial["role"]: (trial["faults"], trial["total"]) for trial in found["trials"]}
     assert results == {"control": (0, 48), "fault": (20, 20), "fix": (0, 20)}
@@ -47,11 +45,13 @@ def test_crossed_wires_and_wrong_versions_are_seen(tmp_path):
     crossed = ensemble("IN", "OUT", *steps[:2], "B A > m > OUT")
     models = stand_ins.models()
     models |= {"crossed": dataclasses.replace(models["e"], text=str(crossed))}
+    newer = dataclasses.replace(stand_ins, versions={"n": (2,)})
     with start_triton(models) as server:
-        assert set(send(server, stand_ins, "e", Load())["outcome"]) == {"ok"}
-        assert set(send(server, stand_ins, "crossed", Load())["outcome"]) == {"fault"}
-        newer = dataclasses.replace(stand_ins, versions={"n": (2,)})
-        assert set(send(server, newer, "e", Load())["outcome"]) == {"fault"}
+        sent = [
+            send(server, *each, Load()) for each in ((stand_ins, "e"), (stand_ins, "crossed"), (newer, "e"))
+        ]
+    outcomes = [set(judge_answers(Load(), each, "").history["outcome"]) for each in sent]
+    assert outcomes == [{"ok"}, {"fault"}, {"fault"}]
 
 
 def test_a_shuffled_stream_is_put_in_order(tmp_path):
@@ -64,15 +64,15 @@ def test_a_shuffled_stream_is_put_in_order(tmp_path):
 
 def test_a_hazard_of_a_release_that_cannot_be_started_is_no_pass(tmp_path):
     run = rehearse(tokens(tmp_path, "instance_group { kind: KIND_CPU } dynamic_batching { }"), triton="25.06")
-    assert run.verdict == "inconclusive" and "2.59" in run.reason and "ran on 2.51" in str(run)
+    assert run.verdict == "inconclusive" and "shuffled-responses" in run.reason and "ran on 24.10" in str(run)
 
 
 def test_requests_that_the_configs_cannot_serve(tmp_path):
     pipeline = ensemble("IN MORE", "OUT", "IN MORE > m > t", "t > n > OUT", batch=4)
     pipeline.inputs["MORE"] += " optional: true"
     run = rehearse(checkout(tmp_path, e=pipeline, m=step_config(batch=4, required="ab"), n=step_config()))
-    assert faults(run) == {"ordinary requests": 0, "optional input left out": 10, "batch of two": 10}, run
-    assert "no cure" in run["batch of two, fixed"].not_run
+    assert [(trial.role, trial.faults) for trial in run.trials] == [("control", 0), *[("fault", 10)] * 2], run
+    assert any("no cure for unbatched-step" in said for said in run.conclusion.not_seen)
 
 
 def test_a_full_batch_meets_the_clients_limit(tmp_path):
@@ -90,16 +90,22 @@ def test_what_will_not_load_is_refused_in_tritons_words(tmp_path):
         tmp_path, e=ensemble("IN", "OUT", "IN > gone > t", "t > m > OUT"), m=step_config()
     )
     run = rehearse(path, "e")
-    assert run.verdict == "reproduced" and "gone" in run["loading"].example, run
+    assert run.verdict == "reproduced" and "gone" in run.trials[0].example, run
+    assert "missing-model in 'e'" in run.conclusion.headline and len(run.trials) == 1
     assert "not in this repository" in str(run)
 
 
-@pytest.mark.skipif(usable_cores() < 2, reason="the race needs two cores")
-def test_the_join_race_is_provoked_and_cured(tmp_path):
+@pytest.mark.parametrize("pause", [True, False])
+def test_the_join_race_is_provoked_and_cured_and_spoils_no_other_trial(tmp_path, monkeypatch, pause):
+    if pause and why_no_pause():
+        pytest.skip(why_no_pause())
+    if not pause:
+        monkeypatch.setattr("triton_casebook.servers.pause.why_no_pause", lambda: "there is no compiler")
     run = rehearse(fork(tmp_path), triton="23.05")
-    race, fixed = run["join race at 'join'"], run["join race at 'join', fixed"]
-    assert run.server["version"] == "2.33.0" and not (fixed.faults or fixed.problem), run
-    assert race.faults or "two" in race.doubt, run  # with no core to spare, it must say so
+    skip_if_short_of_cores(run.folder)
+    race = run["join race at 'join'"]
+    assert run.server["version"] == "2.33.0" and race.faults and ("pauses" in race.facts) == pause, run
+    assert {trial.status for trial in run.trials if trial.role != "fault"} == {"no fault seen"}, run
 
 
 def test_bisect_takes_stand_ins_for_another_backend(tmp_path):

@@ -1,5 +1,6 @@
 """What is decided before a server starts."""
 
+import ast
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -50,10 +51,15 @@ def test_open_tensors_come_from_the_wiring_and_are_reported(awkward):
     assert "Stand-ins were used" in awkward.notes()[0] and "--set" in awkward.notes()[-1]
 
 
+def test_stand_ins_parse_in_the_oldest_python_of_a_server(awkward):
+    files = awkward.stand_ins.models()["head"].files
+    assert [ast.parse(files[name], feature_version=(3, 8)) for name in files if name.endswith(".py")]
+
+
 def test_values_fill_a_template(tmp_path):
     path = tokens(tmp_path, "instance_group { kind: KIND_CPU count: ${count} }")
     unfilled = prepare(path, "llm")
-    assert not unfilled.survey.hazards() and any("Not ruled out" in note for note in unfilled.notes())
+    assert not unfilled.survey.hazards() and "shuffled-responses" in unfilled.gaps.questions()[0].says
     assert [hazard.code for hazard in prepare(path, "llm", values={"count": 3}).survey.hazards()] == [
         "shuffled-responses"
     ]
@@ -78,13 +84,13 @@ def test_the_release_decides_which_hazards_there_are(tmp_path):
     ):
         prepared = prepare(path, "fork", triton)
         codes = [hazard.code for hazard in prepared.survey.hazards()]
-        assert (prepared.release.short, "join-race" in codes) == (release, has_race)
+        assert (prepared.releases.started.short, "join-race" in codes) == (release, has_race)
 
 
 def test_an_error_that_stand_ins_hide_is_left_open(tmp_path):
     misspelt = step_config().replace('backend: "python"', 'platform: "onnxruntime_onxx"')
     prepared = prepare(checkout(tmp_path, m=misspelt, e=ensemble("IN", "OUT", "IN > m > OUT")), "e")
-    assert [finding.code for finding in prepared.left_open] == ["invalid-backend"]
+    assert [finding.code for finding in prepared.gaps.left_open] == ["invalid-backend"]
 
 
 def test_a_finding_that_a_comment_silences_is_still_rehearsed(tmp_path):
@@ -181,7 +187,7 @@ def test_public_configs_get_stand_ins_that_check_accepts_as_it_accepts_them():
 def test_right_answers_do_not_clear_a_cycle_of_calls(tmp_path):
     Models.bundled("bls-deadlock").only("planner", "retriever").write(tmp_path / "models")
     prepared = prepare(tmp_path / "models", "planner")
-    assert [(each.code, each.severity) for each in prepared.left_open] == [("bls-cycle", "info")]
+    assert [(each.code, each.severity) for each in prepared.gaps.left_open] == [("bls-cycle", "info")]
 
 
 def test_a_lone_model_needs_no_name(tmp_path):

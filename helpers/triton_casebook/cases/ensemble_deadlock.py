@@ -1,6 +1,7 @@
 """Server issue 7280: "unexpected deadlock" on some requests to an ensemble."""
 
 from functools import partial
+from typing import Any
 
 from triton_casebook.engine.case import Case, Plan
 from triton_casebook.ensembles import race
@@ -10,9 +11,14 @@ from triton_casebook.versions import KNOWN_FAULTS, advice
 from triton_casebook.view.figures import Picture
 
 
-def _should_pass(name: str, role: str, ensemble: str, cost: str = "", version: str | None = None) -> Plan:
-    workload = partial(race.widened_load, ensemble=ensemble, rounds=1)
-    return Plan(name, role, workload, race.judge_race, [ensemble], is_race=True, cost=cost, version=version)
+def _widened(name: str, role: str, ensemble: str = "reported", pause: bool = True, **settings: Any) -> Plan:
+    """Only a trial that should show the fault goes on for more rounds."""
+    is_fault = role == "fault"
+    workload = partial(race.widened_load, ensemble=ensemble, rounds=3 if is_fault else 1)
+    fault = "join-race" if is_fault else None
+    return Plan(
+        name, role, workload, race.judge_race, [ensemble], fault, is_race=True, pause=pause, **settings
+    )
 
 
 def _pictures(run: Run) -> list[Picture]:
@@ -36,7 +42,7 @@ CASE = Case(
     models=partial(Models.bundled, "ensemble-deadlock"),
     pictures=_pictures,
     plans=[
-        _should_pass("one branch exposed", "control", "one_branch"),
+        _widened("one branch exposed", "control", "one_branch"),
         Plan(
             "plain load",
             "fault",
@@ -47,39 +53,25 @@ CASE = Case(
             is_race=True,
             in_reproduce=False,
         ),
-        Plan(
-            "race widened",
-            "fault",
-            race.widened_load,
-            race.judge_race,
-            ["reported"],
-            "join-race",
-            is_race=True,
-        ),
-        Plan(
-            "one core",
-            "control",
-            partial(race.widened_load, total=300, rounds=1),
-            race.judge_race,
-            ["reported"],
-            is_race=True,
-            in_reproduce=False,
-            cores=1,
-        ),
-        _should_pass(
+        _widened("race widened", "fault"),
+        _widened("race widened on 2.33", "fault", version="2.33", in_reproduce=False),
+        _widened("one core", "control", pause=False, cores=1, in_reproduce=False),
+        _widened("one core, held open", "fault", cores=1, in_reproduce=False),
+        _widened(
             "reporter's rewrite",
             "fix",
             "rewritten",
-            "Workaround. You change model C so that it copies both scores.",
+            cost="Workaround. You change model C so that it copies both scores.",
         ),
-        _should_pass(
+        _widened(
             "pass-through steps",
             "fix",
             "passed_through",
-            "Workaround. No model changes; one more step and one copy for each exposed score.",
+            cure="pass-through-steps",
+            cost="Workaround. No model changes; one more step and one copy for each exposed score.",
         ),
-        _should_pass(
-            "upgrade to 2.36", "fix", "reported", "The fix. A server upgrade; no config changes.", "2.36"
+        _widened(
+            "upgrade to 2.36", "fix", version="2.36", cost="The fix. A server upgrade; no config changes."
         ),
     ],
 )

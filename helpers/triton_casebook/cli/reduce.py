@@ -31,9 +31,9 @@ def reduce(
 ) -> None:
     """Cut a failing ensemble down to a report that anyone can run. Exit status 1 means no fault was seen."""
     from triton_casebook.rehearse import reduce
-    from triton_casebook.servers.builds import pinned_builds
+    from triton_casebook.servers import startable_releases
 
-    releases = list(map(str, pinned_builds())) if also == "all" else comma_separated(also)
+    releases = list(map(str, startable_releases())) if also == "all" else comma_separated(also)
     try:
         result = reduce(
             path,

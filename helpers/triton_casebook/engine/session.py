@@ -10,6 +10,7 @@ import pandas as pd
 
 from triton_casebook.engine.case import Case, Plan, ServerSettings
 from triton_casebook.engine.pool import ServerPool, Target
+from triton_casebook.engine.substitutes import Aliases, SubstituteCase
 from triton_casebook.errors import CasebookError, NotRunnable, StartFailed
 from triton_casebook.privacy import scrub
 from triton_casebook.runs import Evidence, Run, Trial
@@ -49,6 +50,9 @@ class Session(ShownAsCard):
         self.case = case
         self.models: Models = self.case.models()
         self._pool = ServerPool(case, Target(triton, url, upload, device, headers, ca_cert))
+        self._aliases = Aliases()
+        if isinstance(case, SubstituteCase):
+            self.models, self._aliases = case.models_on(parse_version(self.version)), case.aliases
         self.case = dataclasses.replace(self.case, plans=[self._placed(plan) for plan in self.case.plans])
         self._plans = self.case.plans if only is None else [self.case.plan(name) for name in only]
         self.result: Any = record(case.name, provenance(), timings={"server_start": 0.0, "workload": 0.0})
@@ -76,9 +80,9 @@ class Session(ShownAsCard):
         """Whether the version under test has this entry of ``KNOWN_FAULTS``."""
         return KNOWN_FAULTS[fault].affects(self.version)
 
-    def server(self, *models: str, version: str | None = None) -> Any:
+    def server(self, *models: str, version: str | None = None, pause: bool = False) -> Any:
         """The running server under test, with at least these models; or one of another ``version``."""
-        return self._shared_server(models or self._plans[0].models, ServerSettings(version))
+        return self._shared_server(models or self._plans[0].models, ServerSettings(version, pause=pause))
 
     def _shared_server(self, needed: Sequence[str], settings: ServerSettings) -> Server:
         """Trials with the same settings share one server, which is started with the models of them all."""
@@ -97,9 +101,10 @@ class Session(ShownAsCard):
             return self._pool.start(self.models.only(*plan.models or self.models), plan.settings)
         return self._shared_server(plan.models, plan.settings)
 
-    def run(self, name: str, **parameters: Any) -> Trial:
-        """Run the named trial and store it. Running it again replaces it."""
+    def run(self, name: str, *, version: str | None = None, **parameters: Any) -> Trial:
+        """Run the named trial, on another ``version`` if given, and store it. A second run replaces it."""
         plan = self.case.plan(name)
+        plan = dataclasses.replace(plan, version=version or plan.version)
         trial = self._run(plan, parameters, self._record)
         self._record(trial)
         return trial
@@ -192,13 +197,17 @@ class Session(ShownAsCard):
     def _judge_start(self, plan: Plan, trial: Trial, error: StartFailed) -> Trial:
         """The trial, if a failed start is the plan's fault. Otherwise ``error`` is raised."""
         history = pd.DataFrame({"outcome": [ERROR], "detail": [str(error)]})
-        evidence = judged(plan, Evidence(history, unit="starts", failure=DID_NOT_START), error.log)
+        evidence = self._judged(plan, Evidence(history, unit="starts", failure=DID_NOT_START), error.log)
+        error.args, error.log = (self._aliases.shown(str(error)),), self._aliases.shown(error.log)
         if evidence.failure:
             raise error
         version = str(parse_version(plan.version or self.version))
         trial.server = {"name": self.case.product.lower(), "version": version, "device": NO_DEVICE}
         self.result.files[f"logs/start-of-{plan.name}.log"] = error.log[-_LOG_CHARACTERS:]
         return dataclasses.replace(trial, **vars(evidence))
+
+    def _judged(self, plan: Plan, evidence: Evidence, log: str) -> Evidence:
+        return self._aliases.in_evidence(judged(plan, evidence, log))
 
     def _run_on(
         self,
@@ -214,7 +223,7 @@ class Session(ShownAsCard):
 
         def keep(history: pd.DataFrame) -> None:
             trial.history = history
-            so_far = judged(plan, Evidence(history, failure="it was interrupted"), "")
+            so_far = self._judged(plan, Evidence(history, failure="it was interrupted"), "")
             checkpoint(dataclasses.replace(trial, **vars(so_far), seconds=time.monotonic() - began))
 
         try:
@@ -230,7 +239,7 @@ class Session(ShownAsCard):
             evidence.failure = DIED
             if server.process:
                 server.stop()
-        evidence = judged(plan, evidence, server.log()[logged_before:])
+        evidence = self._judged(plan, evidence, server.log()[logged_before:])
         trial = dataclasses.replace(trial, **vars(evidence), seconds=seconds, notes=list(server.notes))
         if plan.is_race and trial.expected and not (trial.faults or trial.doubt):
             advice = (
@@ -251,8 +260,9 @@ class Session(ShownAsCard):
         for number, server in enumerate(self._pool.used, 1):
             if server in self._unstored:
                 continue
-            self.result.files |= {f"configs/{name}": text for name, text in server.config_texts().items()}
-            if log := server.log():
+            configs = self._aliases.in_configs(server.config_texts())
+            self.result.files |= {f"configs/{name}": text for name, text in configs.items()}
+            if log := self._aliases.shown(server.log()):
                 self.result.files[f"logs/{number}-{server.name}-{server.version.replace('.', '_')}.log"] = (
                     log[-_LOG_CHARACTERS:]
                 )

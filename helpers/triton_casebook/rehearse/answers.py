@@ -11,7 +11,13 @@ from tritonclient.grpc.service_pb2 import ModelInferRequest
 from triton_casebook.configs.findings import joined
 from triton_casebook.configs.flow import Flow
 from triton_casebook.load import infer_request
-from triton_casebook.rehearse.served.stand_in_values import filled, number_for, number_in, output_number
+from triton_casebook.rehearse.served.stand_in_values import (
+    filled,
+    number_for,
+    number_in,
+    output_number,
+    responses_of,
+)
 from triton_casebook.rehearse.shapes import dtype_name, request_dims
 from triton_casebook.rehearse.stand_ins import StandIns
 
@@ -26,11 +32,14 @@ class Question:
     outputs: tuple[str, ...] = ()
     omitted: tuple[str, ...] = ()
     batch: int = 1
+    send: tuple[int, ...] = ()
+    """For other than the usual streams: a length, and the stand-ins that send so many. The rest send one."""
 
     def __str__(self) -> str:
         parts = [f"only {', '.join(self.outputs)}"] if self.outputs else []
         parts += [f"without {joined(list(self.omitted), 4)}"] if self.omitted else []
         parts += [f"a batch of {self.batch}"] if self.batch > 1 else []
+        parts += [f"a stream of {self.send[0]:,}"] if self.send else []
         return "; ".join(parts) or "all outputs"
 
 
@@ -65,13 +74,15 @@ def build(
         request.parameters["sequence_id"].int64_param = seed + 1
         request.parameters["sequence_start"].bool_param = position == 0
         request.parameters["sequence_end"].bool_param = position == length - 1
-    responses = _responses(stand_ins, stand_ins.name, -1, numbers, position)
+    responses = _responses(stand_ins, stand_ins.name, -1, numbers, position, question.send)
     return request, [{name: each[name] for name in question.outputs or each} for each in responses]
 
 
-def _responses(stand_ins: StandIns, name: str, version: int, inputs: Numbers, position: int) -> list[Numbers]:
+def _responses(
+    stand_ins: StandIns, name: str, version: int, inputs: Numbers, position: int, send: tuple[int, ...]
+) -> list[Numbers]:
     if name not in stand_ins.specs:
-        return _through_ensemble(stand_ins, stand_ins.configs[name], inputs, position)
+        return _through_ensemble(stand_ins, stand_ins.configs[name], inputs, position, send)
     spec = stand_ins.specs[name]
     version = version if version > 0 else stand_ins.latest(name)
     position = position if spec["counts_positions"] else 0
@@ -80,12 +91,12 @@ def _responses(stand_ins: StandIns, name: str, version: int, inputs: Numbers, po
             output: output_number(name, version, output, dtype, inputs, count, position)
             for output, (dtype, _) in spec["outputs"].items()
         }
-        for count in range(spec["responses"])
+        for count in range(responses_of(spec, send))
     ]
 
 
 def _through_ensemble(
-    stand_ins: StandIns, config: ModelConfig, inputs: Numbers, position: int
+    stand_ins: StandIns, config: ModelConfig, inputs: Numbers, position: int, send: tuple[int, ...]
 ) -> list[Numbers]:
     """Each tensor is a list with a number for each response. Tensors that meet come from one stream."""
     flow = Flow.of(config)
@@ -96,7 +107,7 @@ def _through_ensemble(
         responses = [
             response
             for request in _side_by_side(reads) or [{}]
-            for response in _responses(stand_ins, step.model, version, request, position)
+            for response in _responses(stand_ins, step.model, version, request, position, send)
         ]
         streams |= {tensor: [each[key] for each in responses] for key, tensor in step.writes.items()}
     return _side_by_side({name: streams[name] for name in flow.outputs})

@@ -6,21 +6,26 @@ from collections.abc import Mapping, Sequence
 
 from triton_casebook.configs.model import ParsedModel
 from triton_casebook.engine import bisection
-from triton_casebook.engine.case import Case
 from triton_casebook.errors import CasebookError
 from triton_casebook.rehearse import plans
+from triton_casebook.rehearse.loads import Load
 from triton_casebook.rehearse.originals import read_originals
-from triton_casebook.rehearse.preparation import STAND_INS_USED, prepare
+from triton_casebook.rehearse.preparation import STAND_INS_USED, assumptions, survey_of
+from triton_casebook.servers.shell import unsafe_pieces
+from triton_casebook.versions import NEWEST_WHEEL
 
 _CODES = {
-    "deadlock": ("join-race", "nested-output-subset", "output-subset"),
+    "deadlock": (
+        *("join-race", "nested-output-subset", "output-subset"),
+        *("ordered-decoupled-hang", "inflight-limit-hang", "queue-full-hang", "step-queue-full"),
+    ),
     "order": ("shuffled-responses",),
     "subsets": ("output-subset", "nested-output-subset"),
 }
 
 
 def needs_stand_ins(path: str | os.PathLike[str], model: str) -> bool:
-    """Whether the pinned builds cannot serve it as it is: another backend, a template, or no code."""
+    """Whether the pinned builds cannot serve it: another backend, a template, no code, or an unsafe name."""
     return not all(map(_can_be_served, read_originals(path, model).models.values()))
 
 
@@ -29,6 +34,8 @@ def _can_be_served(model: ParsedModel) -> bool:
         return False
     if model.is_ensemble:
         return True
+    if unsafe_pieces(model.name, model.config):
+        return False
     has_code = model.folder is not None and any(model.folder.glob("*/*.py"))
     return has_code and (model.config.backend or model.config.platform) in ("python", "")
 
@@ -48,25 +55,33 @@ def bisect_stand_ins(
         raise CasebookError(f"Unknown fault {fault!r}. Choose {', '.join(_CODES)}.")
     if requests is not None and not 1 <= requests <= 100_000:
         raise CasebookError(f"requests must be from 1 to 100,000, not {requests}.")
-    prepared = prepare(path, model, values=values)
-    stand_ins, survey = prepared.stand_ins, prepared.survey
+    survey = survey_of(read_originals(path, model, values=values))
+    stand_ins = survey.stand_ins
     if survey.refusals:
         raise CasebookError(f"No release will load it. {survey.refusals[0].message} {survey.refusals[0].fix}")
     if fault == "order" and not stand_ins.is_streamed:
         raise CasebookError(f"No step of '{model}' is decoupled, so its responses have no order to lose.")
+
+    def counted(load: Load) -> Load:
+        return dataclasses.replace(load, total=requests or load.total)
+
     codes = _CODES[fault] if fault else (*_CODES["order"], *_CODES["deadlock"])
-    hazards = [hazard for code in codes for hazard in survey.hazards() if hazard.code == code]
-    notes = [STAND_INS_USED, *prepared.assumptions()]
-    if hazards:
-        load = dataclasses.replace(hazards[0].load, total=requests or hazards[0].load.total)
-        plan = plans.fault_plan(stand_ins, dataclasses.replace(hazards[0], load=load))
-        notes += [f"Timing is steered: {hazards[0].steering}."] if hazards[0].steering else []
+    # Some release that is run may lack a hazard which hides the others.
+    found = [*survey.hazards(), *survey.on(NEWEST_WHEEL).hazards()]
+    hazard = next((hazard for code in codes for hazard in found if hazard.code == code), None)
+    notes = [STAND_INS_USED, *assumptions(stand_ins)]
+    if hazard:
+        paused = hazard.paused_load and counted(hazard.paused_load)
+        hazard = dataclasses.replace(hazard, load=counted(hazard.load), paused_load=paused)
+        plan = plans.fault_plan(stand_ins, hazard)
+        notes += [f"Timing is steered: {hazard.steering}."] if hazard.steering else []
     else:
-        ordinary = survey.ordinary_load()
+        ordinary = survey.on(NEWEST_WHEEL).ordinary_load()
         if ordinary is None:
             raise CasebookError(f"No request to '{model}' can succeed. Try --fault subsets.")
-        load = dataclasses.replace(ordinary, total=requests or ordinary.total)
-        plan = plans.load_plan(stand_ins, "ordinary requests", "fault", load)
+        plan = plans.load_plan(stand_ins, "ordinary requests", "fault", counted(ordinary))
         notes.append("`check` finds no such hazard, so each release got ordinary requests.")
-    case = Case(stand_ins.name, [plan], decisive=plan.name, models=stand_ins.models)
+    if stand_ins.on(NEWEST_WHEEL).configs != stand_ins.configs:
+        notes.append("A release that lacks max_inflight_requests ran without it.")
+    case = stand_ins.case(stand_ins.name, [plan], fits=True)
     return bisection.bisect(case, versions=versions, every=every, notes=notes)

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from triton_casebook.checking.checker import CheckResult, check
 from triton_casebook.configs.findings import Finding
-from triton_casebook.fixing.fixer import fix
-from triton_casebook.rehearse.stand_ins import AsWritten, StandIns
+from triton_casebook.engine.substitutes import safe_name
+from triton_casebook.fixing.fixer import Change, fix
+from triton_casebook.rehearse.stand_ins import AsWritten, StandIns, text_with
 from triton_casebook.servers import Model, Models
-from triton_casebook.servers.triton import config_text
 from triton_casebook.versions import Version
 
 
@@ -22,8 +23,7 @@ class FixedCopy:
 
     models: Models
     name: str
-    descriptions: dict[str, list[str]]
-    """What was changed, by the code of the finding."""
+    changes: list[Change]
     unfixed: list[Finding]
 
 
@@ -38,9 +38,16 @@ def check_stand_ins(
     stand_ins: StandIns, triton: Version | None, outputs: Sequence[str] = (), limit: int | None = None
 ) -> CheckResult:
     with _on_disk(stand_ins) as path:
-        return check(
+        checked = check(
             path, triton=triton, outputs=outputs or None, limit=limit, deployed=True, ignore=["template"]
         )
+    return dataclasses.replace(checked, findings=_shown(checked.findings, stand_ins))
+
+
+def _shown(findings: list[Finding], stand_ins: StandIns) -> list[Finding]:
+    texts, shown = ("model", "message", "fix", "subject"), stand_ins.aliases.shown
+    changes: list[dict[str, Any]] = [{key: shown(getattr(each, key)) for key in texts} for each in findings]
+    return [dataclasses.replace(each, **change) for each, change in zip(findings, changes, strict=True)]
 
 
 def fix_stand_ins(stand_ins: StandIns, triton: Version | None) -> FixedCopy:
@@ -62,20 +69,13 @@ def fix_stand_ins(stand_ins: StandIns, triton: Version | None) -> FixedCopy:
         prefix += "_"
     names = {name: prefix + name for name in changed}
     added = {
-        names.get(name, name): _renamed(model, names)
+        names.get(name, name): dataclasses.replace(
+            model, text=text_with(model.config, lambda each: names.get(each, each))
+        )
         for name, model in after.items()
         if name in changed or name not in before
     }
-    descriptions: dict[str, list[str]] = {}
-    for change in result.changes:
-        descriptions.setdefault(change.code, []).append(change.description)
-    name = names.get(stand_ins.name, stand_ins.name)
-    return FixedCopy(AsWritten({**before, **added}), name, descriptions, result.unfixed)
-
-
-def _renamed(model: Model, names: dict[str, str]) -> Model:
-    config = model.config
-    config.name = names.get(config.name, config.name)
-    for step in config.ensemble_scheduling.step:
-        step.model_name = names.get(step.model_name, step.model_name)
-    return dataclasses.replace(model, text=config_text(config))
+    shown, top = stand_ins.aliases.shown, safe_name(stand_ins.name)
+    changes = [dataclasses.replace(each, description=shown(each.description)) for each in result.changes]
+    unfixed = _shown(result.unfixed, stand_ins)
+    return FixedCopy(AsWritten({**before, **added}), names.get(top, top), changes, unfixed)

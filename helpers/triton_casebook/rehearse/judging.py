@@ -14,18 +14,24 @@ from triton_casebook.runs import Evidence
 from triton_casebook.runs.checkers import matching, with_faults
 from triton_casebook.runs.trial import OK
 
+HANG = "hang"
+
 
 def judge_answers(load: Load, evidence: Evidence, log: str) -> Evidence:
     """An error that matches the load's signature is a fault. So is a wrong, missing or misplaced response."""
     if "got" not in evidence.history:  # it was interrupted
         return with_faults(evidence, matching(evidence.history, load.signature), "error")
-    history = _without_the_race(evidence.history) if load.may_race else evidence.history
+    history = _without_the_race(evidence.history) if load.racers else evidence.history
+    if load.refusal:
+        history = history[~matching(history, load.refusal)].reset_index(drop=True)
     evidence = dataclasses.replace(evidence, history=history)
     evidence = with_faults(evidence, matching(history, load.signature), "error")
     if evidence.facts.get("answers_in_full"):
         evidence = with_faults(
             evidence, (history["status"] == NO_ANSWER) & (history["got"] == "[]"), "silent"
         )
+    if load.may_hang and not evidence.failure:
+        evidence = with_faults(evidence, history["status"] == NO_ANSWER, HANG, _how_far(history))
     ended = history[(history["outcome"] == OK) | (history["status"] == CLOSED)]
     wrong = pd.Series("", history.index)
     wrong[ended.index] = [
@@ -33,6 +39,11 @@ def judge_answers(load: Load, evidence: Evidence, log: str) -> Evidence:
         for got, expected in zip(ended["got"], ended["expected"], strict=True)
     ]
     return with_faults(evidence, wrong != "", "misrouted", wrong)
+
+
+def _how_far(history: pd.DataFrame) -> "pd.Series[str]":
+    got, expected = (history[name].map(lambda text: len(json.loads(text))) for name in ("got", "expected"))
+    return got.astype(str) + " of " + expected.astype(str) + " responses came, and then " + history["detail"]
 
 
 def _without_the_race(history: pd.DataFrame) -> pd.DataFrame:

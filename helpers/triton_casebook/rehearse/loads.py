@@ -20,6 +20,7 @@ from triton_casebook.runs.trial import OK, UNFINISHED
 from triton_casebook.servers import Triton
 
 _CALL_SECONDS, _SILENCE_SECONDS = 20.0, 3.0
+_STAGGER_SECONDS = 0.007  # in which a stand-in ends one request, pause included, and takes the next
 
 
 @dataclass(frozen=True)
@@ -38,14 +39,22 @@ class Load:
     sequence_length: int = 1
     together: Sequence[tuple[int, int]] = ()
     """Pairs of stand-ins, by number, that take turns in being held until the same instant."""
+    held: tuple[int, ...] = ()
+    """Stand-ins that finish nothing for ``held_seconds``, so that requests pile up before them."""
+    held_seconds: float = 0
     uneven: bool = False
     """Some responses take a few milliseconds longer than others."""
-    may_race: bool = False
-    """The join race is another trial's to show, so a request that meets it is set aside."""
+    racers: tuple[int, ...] = ()
+    """Stand-ins whose join race is another trial's to show. A request that meets it is set aside. Where the
+    pause would make that every request, they are kept from finishing together."""
     may_shuffle: bool = False
     """Likewise for the order of a stream."""
     may_be_silent: bool = False
     """Old releases leave a pruned stream open for ever. That counts if a whole request is then answered."""
+    may_hang: bool = False
+    """A request that the server leaves unanswered is the fault."""
+    refusal: str = ""
+    """An error that is the right answer to too many requests. Such a request is set aside."""
     limit: int | None = None
     """The client's limit on gRPC messages, in bytes."""
 
@@ -72,7 +81,10 @@ class _Sender:
         limits = [(f"grpc.max_{way}_message_length", load.limit) for way in ("send", "receive")]
         kind = Streams if stand_ins.is_streamed else Calls
         self._recorder = kind(server, load.total, read=_read, options=limits if load.limit else None)
-        self._past = f"{load.signature}|{DEADLOCK_ERROR}" if load.may_race else load.signature
+        self._past = "|".join(
+            filter(None, [load.signature, load.refusal, DEADLOCK_ERROR * bool(load.racers)])
+        )
+        self._apart = load.racers if server.is_paused else ()
         self._latencies: list[float] = []
         self._failures = 0
 
@@ -85,22 +97,26 @@ class _Sender:
 
     def send_all(self) -> None:
         load = self._load
-        seeds = range(-(-load.total // load.sequence_length))
-        for first in seeds[:: load.in_flight]:
-            if first >= len(load.questions) and self._recorder.now() > load.seconds:
-                return
+        waiting, sent = range(-(-load.total // load.sequence_length)), 0
+        while waiting and (sent < len(load.questions) or self._recorder.now() <= load.seconds):
+            is_timed = bool(load.together) and sent % 50 < 3
+            seeds = waiting[: 1 if is_timed else load.in_flight]
             for position in range(load.sequence_length):
-                if not self._exchange(seeds[first : first + load.in_flight], position):
+                if not self._exchange(seeds, position, is_timed):
                     return
             if load.enough_faults and self._failures >= load.enough_faults:
                 return
+            waiting, sent = waiting[len(seeds) :], sent + len(seeds)
 
-    def _exchange(self, seeds: range, position: int) -> bool:
+    def _exchange(self, seeds: range, position: int, is_timed: bool) -> bool:
         """Send a request for each seed at once, and wait. Return whether to go on."""
         load, recorder = self._load, self._recorder
-        is_timed = bool(load.together) and seeds[0] % 50 < 3
-        requests = [self._request(seed, position, is_timed) for seed in seeds]
-        seconds = _SILENCE_SECONDS if load.may_be_silent else _CALL_SECONDS
+        requests = [self._request(seed, position) for seed in seeds]
+        for place, (seed, (request, _)) in enumerate(zip(seeds, requests, strict=True)):
+            request.id = self._steering(seed, place, is_timed)
+        seconds = (
+            _SILENCE_SECONDS + load.held_seconds if load.may_be_silent or load.may_hang else _CALL_SECONDS
+        )
         began = recorder.now()
         if isinstance(recorder, Calls):
             calls = [recorder.send(request, seconds, **labels) for request, labels in requests]
@@ -116,20 +132,26 @@ class _Sender:
             self._latencies.append(recorder.now() - began)
         return goes_on
 
-    def _request(self, seed: int, position: int, is_timed: bool) -> tuple[ModelInferRequest, Row]:
+    def _question(self, seed: int) -> Question:
+        return self._load.questions[seed % len(self._load.questions)]
+
+    def _request(self, seed: int, position: int) -> tuple[ModelInferRequest, Row]:
+        question, length = self._question(seed), self._load.sequence_length
+        request, expected = build(self._stand_ins, self._model, question, seed, position, length)
+        return request, {"asked": str(question), "expected": json.dumps(expected)}
+
+    def _steering(self, seed: int, place: int, is_timed: bool) -> str:
+        """The id of the request at this ``place`` among those sent at once. See ``served/model.py``."""
         load = self._load
-        question = load.questions[seed % len(load.questions)]
-        request, expected = build(
-            self._stand_ins, self._model, question, seed, position, load.sequence_length
-        )
+        words = {"send": self._question(seed).send, "apart": self._apart}
         if load.together and not is_timed:
             # The racers must be ready by then, and the whole of an unsteered request takes longer than that.
-            lead = statistics.median(self._latencies[-3:])
-            first, second = load.together[seed % len(load.together)]
-            request.id = f"together-{time.monotonic_ns() + int(lead * 1e9)}-{first}-{second}"
-        elif load.uneven:
-            request.id = "uneven"
-        return request, {"asked": str(question), "expected": json.dumps(expected)}
+            lead = statistics.median(self._latencies[-3:]) + place * _STAGGER_SECONDS
+            words["together"] = (_instant(lead), *load.together[seed % len(load.together)])
+        if load.held:
+            words["held"] = (_instant(load.held_seconds), *load.held)
+        said = ["-".join(map(str, [word, *numbers])) for word, numbers in words.items() if numbers]
+        return " ".join([*said, "uneven"] if load.uneven else said)
 
     def history(self) -> pd.DataFrame:
         if isinstance(self._recorder, Calls):
@@ -141,6 +163,10 @@ class _Sender:
             numbers = history.pop("stream").map(answered.groupby("stream")["numbers"].agg(", ".join))
         got = "[" + numbers.astype(object).fillna("").astype(str) + "]"
         return history.assign(request=history.index, got=got)
+
+
+def _instant(seconds_from_now: float) -> int:
+    return time.monotonic_ns() + int(seconds_from_now * 1e9)
 
 
 def _alone(request: ModelInferRequest, labels: Row) -> Script:

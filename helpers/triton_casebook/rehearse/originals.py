@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from triton_casebook.checking.checker import CheckResult, check, judge
 from triton_casebook.checking.ci.ignoring import with_ignored
@@ -23,6 +24,11 @@ class Originals:
     models: dict[str, ParsedModel]
     checked: CheckResult
     """Only the findings about those models."""
+    outputs: tuple[str, ...] = ()
+    """Those that the reader's requests ask for."""
+    limit: int | None = None
+    was_filled_in: bool = False
+    """Whether the reader gave values for a template."""
 
     @property
     def top(self) -> ParsedModel:
@@ -30,6 +36,13 @@ class Originals:
 
     def errors(self, code: str, model: str) -> list[Finding]:
         return [each for each in self.checked.errors if (each.code, each.model) == (code, model)]
+
+    def findings_json(self) -> list[dict[str, Any]]:
+        """With no local path."""
+        return [
+            {**each.to_json(), "file": self.checked.short_place(each).split(":")[0] if each.file else None}
+            for each in self.checked.findings
+        ]
 
 
 def read_originals(
@@ -41,6 +54,7 @@ def read_originals(
     limit: int | None = None,
 ) -> Originals:
     """``values`` fill a template's placeholders. With no ``name``, there must be one outermost ensemble."""
+    outputs = tuple(dict.fromkeys(outputs.split(",") if isinstance(outputs, str) else outputs or ()))
     found = with_ignored(check(path, triton=triton, limit=limit))
     top = _choose(found, name)
     if values:
@@ -60,7 +74,8 @@ def read_originals(
         findings = judge(list(members.values()), triton, outputs, limit)
     places = {(model.name, model.place) for model in members.values()}
     findings = [finding for finding in findings if (finding.model, finding.file) in places]
-    return Originals(members, dataclasses.replace(found, findings=findings, models=list(members.values())))
+    checked = dataclasses.replace(found, findings=findings, models=list(members.values()))
+    return Originals(members, checked, outputs, limit, bool(values))
 
 
 def with_steps(top: ParsedModel) -> dict[str, ParsedModel]:

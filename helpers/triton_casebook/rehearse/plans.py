@@ -10,11 +10,12 @@ import pandas as pd
 
 from triton_casebook.configs.findings import Finding, listed
 from triton_casebook.engine.case import Plan
-from triton_casebook.ensembles.race.workload import widening
-from triton_casebook.load.cores import cores_fact
+from triton_casebook.engine.substitutes import safe_name
+from triton_casebook.ensembles.race.workload import race_facts, widening
 from triton_casebook.rehearse.hazards import Hazard
 from triton_casebook.rehearse.judging import judge_answers
 from triton_casebook.rehearse.loads import Load, send
+from triton_casebook.rehearse.releases import can_show
 from triton_casebook.rehearse.stand_ins import StandIns
 from triton_casebook.runs import Evidence
 from triton_casebook.runs.checkers import (
@@ -27,7 +28,7 @@ from triton_casebook.runs.checkers import (
 )
 from triton_casebook.runs.trial import ERROR, FAULT, OK
 from triton_casebook.servers import Triton
-from triton_casebook.versions import KNOWN_FAULTS
+from triton_casebook.versions import Version, parse_version
 
 CRASH = "the server crashed"
 _RACE_ROUNDS = 5
@@ -46,31 +47,33 @@ def load_plan(stand_ins: StandIns, name: str, role: str, load: Load, doubt: str 
     def checker(evidence: Evidence, log: str) -> Evidence:
         return with_doubt(judge_answers(load, evidence, log), doubt)
 
-    workload = partial(send, stand_ins=stand_ins, model=stand_ins.name, load=load)
+    workload = partial(send, stand_ins=stand_ins, model=safe_name(stand_ins.name), load=load)
     return Plan(name, role, workload, checker, is_known=False)
 
 
-def fault_plan(stand_ins: StandIns, hazard: Hazard) -> Plan:
-    workload = partial(_provoke, stand_ins=stand_ins, model=stand_ins.name, hazard=hazard, is_fixed=False)
-    return Plan(
-        hazard.name, "fault", workload, partial(_judge, hazard), is_known=False, is_race=hazard.is_race
-    )
+def fault_plan(stand_ins: StandIns, hazard: Hazard, typed: Version | None = None) -> Plan:
+    """Releases are named as ``typed`` was."""
+    model, is_race = safe_name(stand_ins.name), hazard.is_race
+    workload = partial(_provoke, stand_ins=stand_ins, model=model, hazard=hazard, is_fixed=False)
+    checker = partial(_judge, hazard, typed)
+    return Plan(hazard.name, "fault", workload, checker, is_known=False, is_race=is_race, pause=is_race)
 
 
 def fix_plan(stand_ins: StandIns, hazard: Hazard, model: str, cost: str) -> Plan:
     """The same load, sent to ``model``. It must answer as the original would, however long that takes."""
-    hazard = dataclasses.replace(hazard, load=dataclasses.replace(hazard.load, may_be_silent=False))
+    patient = dataclasses.replace(hazard.load, may_be_silent=False, may_hang=False)
+    hazard, is_race = dataclasses.replace(hazard, load=patient), hazard.is_race
     workload = partial(_provoke, stand_ins=stand_ins, model=model, hazard=hazard, is_fixed=True)
-    name, checker = f"{hazard.name}, fixed", partial(_judge, hazard)
-    return Plan(name, "fix", workload, checker, is_known=False, is_race=hazard.is_race, cost=cost)
+    name, checker = f"{hazard.name}, fixed", partial(_judge, hazard, None)
+    return Plan(name, "fix", workload, checker, is_known=False, is_race=is_race, pause=is_race, cost=cost)
 
 
-def refusal_plan(name: str, findings: Sequence[Finding]) -> Plan:
+def refusal_plan(name: str, findings: Sequence[Finding], typed: Version | None = None) -> Plan:
     """The fault is a start that fails over a config. With no ``findings``, that is not expected."""
 
     def has_loaded(server: Triton) -> Evidence:
         history = pd.DataFrame({"outcome": [OK], "detail": [""]})
-        return Evidence(history, "starts", {"release": server.release.short})
+        return Evidence(history, "starts", {"release": server.release.named_like(typed)})
 
     def checker(evidence: Evidence, log: str) -> Evidence:
         if evidence.failure or not findings:
@@ -84,30 +87,32 @@ def refusal_plan(name: str, findings: Sequence[Finding]) -> Plan:
 
 
 def _provoke(server: Triton, stand_ins: StandIns, model: str, hazard: Hazard, is_fixed: bool) -> Evidence:
-    should_show = not is_fixed and (not hazard.is_race or KNOWN_FAULTS["join-race"].affects(server.release))
-    load = hazard.load
+    should_show = not is_fixed and can_show(server.release, hazard.finding)
+    load, steering, pauses = hazard.load, hazard.steering, server.pauses()
+    if hazard.paused_load and server.is_paused:
+        load, steering = hazard.paused_load, f"{steering}, and the scheduler pauses after each step"
+    elif hazard.is_race:
+        steering += ", and the verbose log is on"
     if hazard.is_race and should_show:  # it stops at enough faults
         load = dataclasses.replace(load, total=_RACE_ROUNDS * load.total, seconds=_RACE_ROUNDS * load.seconds)
     with widening(server) if hazard.is_race else contextlib.nullcontext():
         evidence = send(server, stand_ins, model, load)
-    evidence.facts |= {"code": hazard.code, "ensemble": model, "steering": hazard.steering}
+    evidence.facts |= {"code": hazard.code, "ensemble": stand_ins.aliases.shown(model), "steering": steering}
     evidence.facts |= {"should_show": should_show, "release": server.release.short}
-    evidence.facts |= cores_fact(server, evidence.history) if hazard.is_race else {}
+    evidence.facts |= race_facts(server, evidence.history, pauses) if hazard.is_race else {}
     return evidence
 
 
-def _judge(hazard: Hazard, evidence: Evidence, log: str) -> Evidence:
+def _judge(hazard: Hazard, typed: Version | None, evidence: Evidence, log: str) -> Evidence:
     evidence = judge_answers(hazard.load, evidence, log)
     if hazard.code == "nested-output-subset":
         evidence = _crash(evidence, log)
     if hazard.is_race:
         evidence = could_have_raced(evidence, log)
     if evidence.facts.get("should_show") and not has_faults(evidence):
-        return with_doubt(
-            evidence,
-            f"check reports {hazard.code} for {hazard.finding.versions}, "
-            f"but this load on Triton {evidence.facts['release']} did not show it",
-        )
+        release = parse_version(evidence.facts["release"]).named_like(typed)
+        doubt = f"check reports {hazard.code}, but this load on Triton {release} did not show it"
+        return with_doubt(evidence, doubt)
     return evidence
 
 

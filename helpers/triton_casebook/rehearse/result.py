@@ -22,7 +22,7 @@ class Rehearsal(StoredRun):
     @property
     def stand_ins(self) -> dict[str, dict[str, Any]]:
         """By model: the backend that it replaces, its scheduling, and what was assumed."""
-        return json.loads(self.files[_STAND_INS_FILE])
+        return json.loads(self.files.get(_STAND_INS_FILE, "{}"))
 
     @property
     def diff(self) -> str:

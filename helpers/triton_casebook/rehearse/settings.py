@@ -1,13 +1,22 @@
-"""A stand-in's config: all of the original that affects scheduling, on the Python backend and the CPU."""
+"""A stand-in's config: all of the original that affects scheduling, on the Python backend and the CPU.
 
+It is built from an allow-list. The only text of the reader's in it is the names of models and tensors.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from google.protobuf.message import Message
 from tritonclient.grpc.model_config_pb2 import TYPE_STRING, TYPE_UINT64, ModelConfig, ModelInstanceGroup
 
 from triton_casebook.configs.model import ParsedModel
+from triton_casebook.configs.source import is_placeholder
 
 _KEPT = {
     *("name", "max_batch_size", "input", "output", "version_policy", "batch_input", "batch_output"),
-    *("dynamic_batching", "sequence_batching", "model_transaction_policy"),
+    *("dynamic_batching", "sequence_batching", "ensemble_scheduling", "model_transaction_policy"),
 }
+_NAMES = {"name", "model_name", "input_map", "output_map", "source_input", "target_name"}
 _LONGEST_DELAY_US = 50_000
 _MOST_INSTANCES, _MOST_PROCESSES = 8, 40
 
@@ -23,33 +32,33 @@ def instance_cap(models: list[ParsedModel]) -> int:
     return next((cap for cap in caps if sum(min(count, cap) for count in counts) <= _MOST_PROCESSES), 2)
 
 
-def ensemble_config(model: ParsedModel, keeps_inflight_limit: bool, notes: list[str]) -> ModelConfig:
-    """As written, mistakes included."""
-    config = ModelConfig()
-    config.CopyFrom(model.config)
-    for name in ("parameters", "metric_tags", "model_repository_agents", "model_metrics"):
-        _clear(config, name)
-    _drop_cache(config, notes)
+def ensemble_config(model: ParsedModel, notes: list[str]) -> ModelConfig:
+    """Its wiring as written, mistakes included. A setting that no ensemble may have gets a value of ours."""
+    original, config = model.config, _allowed(model, notes)
+    if original.platform == "ensemble" or is_placeholder(original.platform) or not model.knows("platform"):
+        config.platform = "ensemble"
+    if original.backend and not is_placeholder(original.backend):
+        config.backend = "python"
+    if original.instance_group:
+        config.instance_group.add(kind=ModelInstanceGroup.KIND_CPU)
+    if original.HasField("optimization"):
+        config.optimization.SetInParent()
+    if original.sequence_batching.state:
+        config.sequence_batching.ClearField("state")
+    if original.model_warmup:
+        config.model_warmup.add(name="warmup")
     for index, step in enumerate(config.ensemble_scheduling.step):
         if not model.knows("ensemble_scheduling", 0, "step", index, "model_version"):
             step.model_version = -1
             notes.append(f"Step '{step.model_name}' takes the latest version, which a template leaves open.")
-    if getattr(config.ensemble_scheduling, "max_inflight_requests", 0) and not keeps_inflight_limit:
-        config.ensemble_scheduling.ClearField("max_inflight_requests")
-        notes.append("Its max_inflight_requests is left out: no release that can be started here has it.")
     return config
 
 
 def step_config(model: ParsedModel, most_instances: int, notes: list[str]) -> ModelConfig:
-    config = ModelConfig()
-    config.CopyFrom(model.config)
-    _drop_cache(config, notes)
-    for field, _ in config.ListFields():
-        if field.name not in _KEPT:
-            config.ClearField(field.name)
+    config = _allowed(model, notes)
     config.backend = "python"
     for tensor in (*config.input, *config.output):
-        _clear(tensor, "is_shape_tensor", "is_non_linear_format_io", "label_filename")
+        tensor.is_shape_tensor = tensor.is_non_linear_format_io = False
     config.instance_group.add(
         kind=ModelInstanceGroup.KIND_CPU, count=_instances(model, most_instances, notes)
     )
@@ -65,16 +74,27 @@ def step_config(model: ParsedModel, most_instances: int, notes: list[str]) -> Mo
     return config
 
 
-def _clear(message: ModelConfig, *names: str) -> None:
-    for name in names:
-        if name in message.DESCRIPTOR.fields_by_name:  # an older tritonclient lacks some
-            message.ClearField(name)
-
-
-def _drop_cache(config: ModelConfig, notes: list[str]) -> None:
-    if config.response_cache.enable:
+def _allowed(model: ParsedModel, notes: list[str]) -> ModelConfig:
+    if model.config.response_cache.enable:
         notes.append("Its response cache is off, so that every request reaches it.")
-    config.ClearField("response_cache")
+    kept = {field.name: value for field, value in model.config.ListFields() if field.name in _KEPT}
+    config = ModelConfig(**kept)
+    _drop_text(config)
+    return config
+
+
+def _drop_text(message: Any) -> None:
+    """At any depth, and also in a field that a later schema adds."""
+    for field, value in message.ListFields():
+        if field.name in _NAMES:
+            continue
+        if field.type in (field.TYPE_STRING, field.TYPE_BYTES):
+            message.ClearField(field.name)
+        elif isinstance(value, Message):
+            _drop_text(value)
+        elif field.message_type:
+            for part in value.values() if isinstance(value, Mapping) else value:
+                _drop_text(part)
 
 
 def _instances(model: ParsedModel, most: int, notes: list[str]) -> int:
@@ -98,7 +118,7 @@ def _sequences(config: ModelConfig, notes: list[str]) -> None:
         if control.data_type == TYPE_STRING:  # with a string there, Triton fails a Python model's requests
             control.data_type = TYPE_UINT64
             notes.append("Its sequence ids are numbers instead of strings.")
-    if getattr(batcher, "iterative_sequence", False):
+    if batcher.iterative_sequence:
         batcher.ClearField("iterative_sequence")
         notes.append("Its sequences are ordinary ones: it reschedules no request.")
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tritonclient.grpc.model_config_pb2 import DataType, ModelConfig
-from tritonclient.utils import triton_to_np_dtype
+from tritonclient.grpc.model_config_pb2 import ModelConfig
 
+from triton_casebook.configs.tensors import numpy_type
 from triton_casebook.rehearse.tensors import Configs, declared, mapped
 
 _DEEPEST = 32  # an ensemble may contain itself
@@ -13,8 +13,7 @@ _DEEPEST = 32  # an ensemble may contain itself
 
 def dtype_name(tensor: Any) -> str:
     """The numpy name: ``float32``, or ``object`` for strings."""
-    name = DataType.Name(tensor.data_type).removeprefix("TYPE_").replace("STRING", "BYTES")
-    return (triton_to_np_dtype(name) or float).__name__.rstrip("_")
+    return str((numpy_type(tensor.data_type) or float).__name__.rstrip("_"))
 
 
 def request_dims(configs: Configs, model: str, tensor: Any) -> list[int]:

@@ -1,9 +1,10 @@
 """A model and its steps as a repository that any Triton with the Python backend can serve."""
 
+import copy
 import json
 from collections import Counter, defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import resources
 from typing import Any
@@ -11,6 +12,8 @@ from typing import Any
 from tritonclient.grpc.model_config_pb2 import ModelConfig
 
 from triton_casebook.configs.model import ParsedModel
+from triton_casebook.engine.case import Plan
+from triton_casebook.engine.substitutes import Aliases, SubstituteCase, safe_name
 from triton_casebook.rehearse import settings, tensors
 from triton_casebook.rehearse.originals import Originals
 from triton_casebook.rehearse.settings import is_ensemble
@@ -31,7 +34,10 @@ class AsWritten(Models):
 
 @dataclass(frozen=True)
 class StandIns:
-    """``configs`` are complete, and go by folder name. The first is that of the model to call."""
+    """``configs`` are complete, and go by folder name. The first is that of the model to call.
+
+    All names here are the reader's. Only ``models`` gives what a server or a disk may get.
+    """
 
     configs: Mapping[str, ModelConfig]
     versions: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
@@ -94,6 +100,31 @@ class StandIns:
             for number, (name, config) in enumerate(self.plain.items())
         }
 
+    @cached_property
+    def aliases(self) -> Aliases:
+        steps = [step.model_name for each in self.configs.values() for step in each.ensemble_scheduling.step]
+        return Aliases([*self.configs, *(config.name for config in self.configs.values()), *steps])
+
+    def on(self, release: Version) -> "StandIns":
+        """Without the setting that this release would refuse."""
+        if RELEASE_CHANGES["max-inflight-requests"].holds_in(release):
+            return self
+        configs, assumed = copy.deepcopy(dict(self.configs)), dict(self.assumed)
+        for name, config in configs.items():
+            if config.ensemble_scheduling.max_inflight_requests:
+                config.ensemble_scheduling.max_inflight_requests = 0
+                said = "Its max_inflight_requests is left out, since the release that ran lacks it."
+                assumed[name] = [*assumed.get(name, ()), said]
+        return replace(self, configs=configs, assumed=assumed)
+
+    def case(self, name: str, plans: Sequence[Plan], fits: bool = False) -> SubstituteCase:
+        """With ``fits``, each release gets only the settings that it has."""
+
+        def models_on(release: Version) -> Models:
+            return (self.on(release) if fits else self).models()
+
+        return SubstituteCase(name, plans, decisive=plans[0].name, models_on=models_on, aliases=self.aliases)
+
     def models(self) -> Models:
         served = resources.files(__package__).joinpath("served")
         code = {file: served.joinpath(file).read_bytes() for file in ("model.py", "stand_in_values.py")}
@@ -106,7 +137,7 @@ class StandIns:
                     spec = json.dumps({**self.specs[name], "version": version})
                     contents = {**code, "stand_in.json": spec.encode()}
                 files |= {f"{version}/{file}": content for file, content in contents.items()}
-            models[name] = Model(config_text(config), files, is_complete=True)
+            models[safe_name(name)] = Model(text_with(config, safe_name), files, is_complete=True)
         return AsWritten(models)
 
     def to_json(self) -> dict[str, dict[str, Any]]:
@@ -123,12 +154,20 @@ class StandIns:
         }
 
 
-def stand_in_for(originals: Originals, triton: Version | None = None) -> StandIns:
+def text_with(config: ModelConfig, name_of: Callable[[str], str]) -> str:
+    """The config's text, with other names for the model and for its steps."""
+    config = copy.deepcopy(config)
+    config.name = name_of(config.name)
+    for step in config.ensemble_scheduling.step:
+        step.model_name = name_of(step.model_name)
+    return config_text(config)
+
+
+def stand_in_for(originals: Originals) -> StandIns:
     """Nothing but configs is read. A mistake that ``check`` is sure of is kept, for Triton to meet."""
     notes: dict[str, list[str]] = defaultdict(list)
     models = {**originals.models, **_absent_steps(originals)}
     cap = settings.instance_cap(list(models.values()))
-    is_too_old = triton is not None and not RELEASE_CHANGES["max-inflight-requests"].holds_in(triton)
     configs = {}
     for name, model in models.items():
         if not model.readable:
@@ -136,7 +175,7 @@ def stand_in_for(originals: Originals, triton: Version | None = None) -> StandIn
         if model.ambiguous and model.file:
             notes[name].append(f"Of its several configs, {model.file.name} was used.")
         if is_ensemble(model.config):
-            configs[name] = settings.ensemble_config(model, is_too_old, notes[name])
+            configs[name] = settings.ensemble_config(model, notes[name])
         else:
             configs[name] = settings.step_config(model, cap, notes[name])
         if not originals.errors("name-mismatch", name):

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from tritonclient.grpc.model_config_pb2 import TYPE_BF16, TYPE_FP16, TYPE_FP32, DataType, ModelConfig
+from tritonclient.grpc.model_config_pb2 import TYPE_BF16, TYPE_FP16, TYPE_FP32, ModelConfig
 
 from triton_casebook.configs.findings import joined, listed
 from triton_casebook.configs.model import ParsedModel
 from triton_casebook.configs.source import is_placeholder
 from triton_casebook.configs.syntax import Block, Scalar
+from triton_casebook.configs.tensors import protocol_type
 from triton_casebook.rehearse.originals import Originals
 
 Configs = Mapping[str, ModelConfig]
@@ -85,7 +86,7 @@ def complete(configs: Configs, originals: Originals, notes: Notes) -> None:
 
 
 def _describe(tensor: Any) -> str:
-    return f"'{tensor.name}' {DataType.Name(tensor.data_type).removeprefix('TYPE_')} {list(tensor.dims)}"
+    return f"'{tensor.name}' {protocol_type(tensor.data_type)} {list(tensor.dims)}"
 
 
 def _read_templated_tensors(config: ModelConfig, model: ParsedModel, notes: list[str]) -> None:

@@ -17,7 +17,7 @@ Checker = Callable[[Evidence, str], Evidence]
 
 DID_NOT_START = "the server did not start"
 DIED = "the server died or stopped answering during the trial. Read its log, then run again"
-FEWEST_TO_CLEAR_A_RACE = 300
+FEWEST_TO_CLEAR_A_RACE, FEWEST_IF_HELD_OPEN = 300, 24
 
 
 def with_faults(
@@ -71,13 +71,17 @@ def right_values(evidence: Evidence, log: str) -> Evidence:
 
 
 def could_have_raced(evidence: Evidence, log: str) -> Evidence:
-    """A race is ruled out only by enough tries, on a machine where two threads could run at once."""
+    """A race is ruled out only by enough tries, on a machine where two threads could run at once.
+
+    Where the server counted ``pauses`` for both branches of every request, a few tries on one core will do.
+    """
     tries = len(evidence.history)
+    was_held_open = evidence.facts.get("pauses", 0) >= 2 * max(tries, 1)
     if has_faults(evidence):
         return evidence
-    if tries < FEWEST_TO_CLEAR_A_RACE:
+    if tries < (FEWEST_IF_HELD_OPEN if was_held_open else FEWEST_TO_CLEAR_A_RACE):
         return with_doubt(evidence, f"{tries} requests are too few to rule out a race")
-    if evidence.facts.get("lacked_cores"):
+    if evidence.facts.get("lacked_cores") and not was_held_open:
         return with_doubt(evidence, "fewer than two cores were free, and the race needs two at one instant")
     return evidence
 

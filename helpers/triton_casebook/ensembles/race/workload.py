@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from triton_casebook.configs.flow import DEADLOCK_ERROR
 from triton_casebook.errors import CasebookError
@@ -15,44 +16,60 @@ from triton_casebook.runs import Evidence
 from triton_casebook.runs.checkers import could_have_raced, matching, with_faults
 from triton_casebook.runs.trial import OK, WRONG_ANSWER
 from triton_casebook.servers import Triton
+from triton_casebook.servers.signals import uninterrupted
 
 _EXPECTED = {"SCORES_A": 3, "SCORES_B": 30, "SCORES": 33}  # for the features 1 and 2
 _JOIN_STEP = 2
+_LEVEL = "log_verbose_level"
 
 
 def widened_load(
     server: Triton,
     ensemble: str = "reported",
     *,
-    total: int = 500,
+    total: int | None = None,
     concurrency: int = 1,
-    tick_us: int = 2000,
+    tick_us: int | None = None,
     rounds: int = 3,
 ) -> Evidence:
-    """A and B hold their answers until the same clock tick. With no fault, more rounds follow.
+    """With no fault, more rounds follow.
 
-    On a server started here, verbose logging is on meanwhile: Triton writes a line inside the race's window.
+    A server that was started with the pause needs no help, and few requests. On any other, A and B hold
+    their answers until the same clock tick.
     """
+    if tick_us is None:
+        tick_us = 0 if server.is_paused else 2000
+    total = total or (100 if server.is_paused else 500)
     with widening(server):
         return _measure(server, ensemble, [concurrency], total, tick_us, rounds)
 
 
 @contextlib.contextmanager
 def widening(server: Triton) -> Iterator[None]:
-    """Turn on the verbose log of a server that was started here. Someone else's is left as it is."""
-    if not server.process:
+    """For want of the pause, turn on the verbose log: Triton writes a line inside the race's window.
+
+    Someone else's server is left as it is.
+    """
+    if server.is_paused or not server.process:
         yield
         return
     # The race is met more often when Triton opens the log itself: it then writes a line in one call, not
     # two, under a lock that both branches need. Later releases refuse this setting.
     with contextlib.suppress(CasebookError):
         server.call("LogSettings", settings={"log_file": {"string_param": str(server.process.log_path)}})
-    server.call("LogSettings", settings={"log_verbose_level": {"uint32_param": 1}})
+    level = server.call("LogSettings").settings[_LEVEL].uint32_param
     try:
+        server.call("LogSettings", settings={_LEVEL: {"uint32_param": max(level, 1)}})
         yield
     finally:
-        with contextlib.suppress(CasebookError):  # a dead server must not cost the history
-            server.call("LogSettings", 2, settings={"log_verbose_level": {"uint32_param": 0}})
+        with uninterrupted(), contextlib.suppress(CasebookError):  # a dead server must not cost the history
+            server.call("LogSettings", 2, settings={_LEVEL: {"uint32_param": level}})
+
+
+def race_facts(server: Triton, history: pd.DataFrame, pauses_before: int) -> dict[str, Any]:
+    """What tells the checker whether a load could have met the race."""
+    pauses = server.pauses() - pauses_before
+    return {"pauses": pauses} if pauses else dict(cores_fact(server, history))
 
 
 def plain_load(
@@ -74,7 +91,7 @@ def _measure(
     request = infer_request(server.model(ensemble), {k: np.array([v], object) for k, v in inputs.items()})
     steps = server.config(ensemble).ensemble_scheduling.step
     branch, join = steps[0].model_name, steps[_JOIN_STEP].model_name
-    before = _runs(server, branch, join)
+    before, pauses = _runs(server, branch, join), server.pauses()
     with Calls(server, total * len(levels), read=_scores) as calls:
         for index, level in enumerate(list(levels) * rounds):
             if index and index % len(levels) == 0 and (calls.history()["outcome"] != OK).any():
@@ -85,7 +102,7 @@ def _measure(
     branch_runs, join_runs = _settled(lambda: _runs(server, branch, join)) - before
     facts: dict[str, Any] = {"ensemble": ensemble, "tick_us": tick_us}
     facts |= {"branch_runs": int(branch_runs), "join_runs": int(join_runs)}
-    return Evidence(history, facts=facts | cores_fact(server, history))
+    return Evidence(history, facts=facts | race_facts(server, history, pauses))
 
 
 def _scores(response: Any) -> dict[str, float]:

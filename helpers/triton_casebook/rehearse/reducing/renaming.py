@@ -4,8 +4,6 @@ import copy
 import dataclasses
 from collections import Counter, defaultdict
 
-from tritonclient.grpc.model_config_pb2 import ModelConfig
-
 from triton_casebook.rehearse.settings import is_ensemble
 from triton_casebook.rehearse.stand_ins import StandIns
 
@@ -56,7 +54,6 @@ def renamed(stand_ins: StandIns) -> StandIns:
             entry.source_input[:] = [tensor_name(name, "input", each) for each in entry.source_input]
         for control in config.sequence_batching.control_input:
             control.name = tensor_name(name, "input", control.name)
-        _drop_free_text(config)
     return dataclasses.replace(
         stand_ins,
         configs={models.of(name, "model"): config for name, config in configs.items()},
@@ -66,15 +63,3 @@ def renamed(stand_ins: StandIns) -> StandIns:
         assumed={},
         replaced={},
     )
-
-
-def _drop_free_text(config: ModelConfig) -> None:
-    config.ClearField("default_model_filename")
-    config.ClearField("cc_model_filenames")
-    for tensor in config.output:
-        tensor.ClearField("label_filename")
-    for group in config.instance_group:
-        group.ClearField("name")
-    for warmup in config.model_warmup:
-        warmup.Clear()
-        warmup.name = "warmup"

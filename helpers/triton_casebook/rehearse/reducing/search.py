@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from triton_casebook.checking.checker import check_configs
-from triton_casebook.engine.case import Case
 from triton_casebook.engine.session import Session
 from triton_casebook.errors import StartFailed
 from triton_casebook.rehearse import plans
@@ -15,9 +14,9 @@ from triton_casebook.rehearse.fixed_copy import check_stand_ins
 from triton_casebook.rehearse.hazards import Hazard, Survey
 from triton_casebook.rehearse.reducing import edits
 from triton_casebook.rehearse.reducing.renaming import renamed
+from triton_casebook.rehearse.releases import Releases
 from triton_casebook.rehearse.stand_ins import StandIns
 from triton_casebook.runs import Trial
-from triton_casebook.versions import Version
 
 CRASH = "crash"
 # Findings about folders, which configs in memory cannot have.
@@ -44,7 +43,7 @@ class Search:
     """``code`` is the finding to keep. With ``must_crash``, the server must also die of it."""
 
     code: str
-    release: Version
+    releases: Releases
     keeps_names: bool = False
     must_crash: bool = False
     trials: list[Trial] = field(default_factory=list)
@@ -107,8 +106,8 @@ class Search:
 
     def _survey(self, stand_ins: StandIns) -> Survey:
         if self.code in _ABOUT_FOLDERS:
-            return Survey(stand_ins, check_stand_ins(stand_ins, self.release))
-        return Survey(stand_ins, check_configs(stand_ins.configs.values(), triton=self.release))
+            return Survey(stand_ins, check_stand_ins(stand_ins, self.releases.started))
+        return Survey(stand_ins, check_configs(stand_ins.configs.values(), triton=self.releases.started))
 
     def _hazard(self, survey: Survey) -> Hazard | None:
         return next((hazard for hazard in survey.hazards() if hazard.code == self.code), None)
@@ -122,11 +121,13 @@ class Search:
         hazard = None if survey.refusals else self._hazard(survey)
         if not (hazard or survey.refusals):
             return None
-        plan = (
-            plans.fault_plan(stand_ins, hazard) if hazard else plans.refusal_plan("loading", survey.refusals)
-        )
-        case = Case("reduction", [plan], models=stand_ins.models)
-        with Session(case, triton=str(self.release), device="cpu") as session:
+        if hazard:
+            plan = plans.fault_plan(stand_ins, hazard, self.releases.wanted)
+        else:
+            plan = plans.refusal_plan("loading", survey.refusals, self.releases.wanted)
+        with Session(
+            stand_ins.case("reduction", [plan]), triton=str(self.releases.started), device="cpu"
+        ) as session:
             try:
                 trial = session.explore(plan.name)
             except StartFailed as error:

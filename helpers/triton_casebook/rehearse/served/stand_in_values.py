@@ -7,6 +7,7 @@ name, every input's name and number, the response's number and the request's pla
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,13 @@ def output_number(
     model: str, version: int, output: str, dtype: str, inputs: dict[str, int], response: int, position: int
 ) -> int:
     return number_for(dtype, model, version, output, sorted(inputs.items()), response, position)
+
+
+def responses_of(spec: dict[str, Any], send: Sequence[int]) -> int:
+    """``send`` is empty, or a length and the stand-ins whose streams have it. The others send one."""
+    if not (send and spec["decoupled"]):
+        return int(spec["responses"])
+    return send[0] if spec["number"] in send[1:] else 1
 
 
 def filled(shape: list[int], dtype: str, number: int) -> np.ndarray:
