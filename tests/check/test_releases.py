@@ -10,7 +10,7 @@ from check.builders import decoupled_config, ensemble, step_config, write_reposi
 from support import cli, cli_json
 from triton_casebook import CasebookError
 from triton_casebook.configs import environment
-from triton_casebook.ensembles import check, fix, read_models
+from triton_casebook.ensembles import check, fix, preview_fix, read_models
 
 STREAM = ensemble("IN", "OUT", "IN > source > s", "s > m > OUT")
 TWICE = ensemble("IN", "OUT", "IN > source > s", "s > m > t", "t > m > OUT")
@@ -145,6 +145,7 @@ def test_a_stream_into_a_bounded_queue(tmp_path):
     moved = check(models, triton="26.06", upgrade_from="24.10")
     assert [f.code for f in moved.cured] == ["queue-full-hang"] and not moved.findings
     assert moved.conclusion.headline == "Warning in both releases: step-queue-full in 'e'"
+    assert preview_fix(moved) == fix(models, tmp_path / "new", triton="26.06").diff != ""
     assert fix(models, tmp_path / "out").conclusion.tone == "good"
     for limit, triton, found in ((2, "26.06", []), (3, "26.06", ["warning"]), (2, "26.02", ["warning"])):
         (models / "e/config.pbtxt").write_text(limited(STREAM, limit))

@@ -166,6 +166,7 @@ def test_advice_says_when_a_cure_harms_or_leaves_it_out():
     assert "max_inflight" not in advice("stream-backlog", parse_version("24.10"))
     assert "Only on Triton from 2.63" in advice("stream-backlog")
     assert "On Triton 26.06, preserve_ordering does not keep" in advice("shuffled-tokens", current)
+    assert "from 26.08 is upstream's word" in advice("shuffled-tokens", parse_version("26.08"))
     assert "upgrade to 23.07 or later" in advice("join-race", parse_version("23.04"))
 
 

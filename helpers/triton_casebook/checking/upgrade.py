@@ -6,10 +6,14 @@ from triton_casebook.configs.findings import SEVERITIES, Finding
 from triton_casebook.versions import KNOWN_FAULTS, RELEASE_CHANGES, Version, differs
 
 # These depend on the clients, or on what happens at run time, so no rule can find them.
-_UNSEEN_CHANGES = ("http-max-input-size", "client-shm-flag", "repeated-output-refused")
+_UNSEEN_CHANGES = (
+    "http-max-input-size",
+    "client-shm-flag",
+    "repeated-output-refused",
+    "omitted-output-silent",
+)
 _UNSEEN_FAULTS = (
     "stream-reordering",
-    "omitted-output-deadlock",
     "dead-stub-model-ready",
     "dead-stub-server-ready",
 )

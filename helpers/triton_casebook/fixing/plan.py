@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from triton_casebook.checking.context import Context
@@ -55,6 +55,7 @@ class Plan:
 
     @classmethod
     def of(cls, found: CheckResult, copy: Copy) -> "Plan":
+        found = replace(found, findings=[*found.findings, *found.unchanged], unchanged=[])
         models = [*found.models, *found.twins]
         plan = cls(found, copy, Context(models, found.triton, deployed=found.deployed))
         for model in models:
@@ -146,6 +147,8 @@ class Plan:
             self.old[place] = None if "\0" in on_disk else on_disk
         self.new[place] = text
         cost, evidence = (CURES[cure].cost, CURES[cure].evidence) if cure else ("", "")
+        if cure and (doubt := CURES[cure].doubt(self.found.triton)):
+            evidence += f"; {doubt}"
         self.changes.append(Change(code, model.name, place.as_posix(), description, cost, evidence))
 
     def _shareable(self, old: str, new: str) -> tuple[list[str], list[str]]:

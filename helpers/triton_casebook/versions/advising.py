@@ -72,6 +72,8 @@ def _offer(
         if harm.when and not is_everywhere and (release is None or harm.releases.covers(release)):
             since = "" if release else f"{harm.releases.words()} "
             parts.append(f"not if {CONDITIONS[harm.when]}, because {since}{harm.effect}")
+    if cure.always_when not in (given or ()):
+        parts += filter(None, [cure.doubt(release)])
     return "; ".join(parts)
 
 

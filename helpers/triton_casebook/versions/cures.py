@@ -42,6 +42,8 @@ class Cure:
     harms: tuple[Harm, ...] = ()
     always_when: Condition | None = None
     """With this condition it holds in every release."""
+    hearsay: Span | None = None
+    """Where it holds only by the word of a pull request, whose code was neither run nor read."""
     caveat: str = ""
     """What to tell a reader in whose release it does not hold, and who may well have tried it."""
 
@@ -51,6 +53,11 @@ class Cure:
             return "harms"
         holds = self.always_when in given or any(span.covers(release) for span in self.holds)
         return "holds" if holds else "fails"
+
+    def doubt(self, release: Version | None) -> str:
+        if self.hearsay and (release is None or self.hearsay.covers(release)):
+            return f"that it works {self.hearsay.words(release)} is upstream's word, and was not run"
+        return ""
 
     @property
     def evidence(self) -> str:
@@ -90,8 +97,9 @@ CURES = {
         ("shuffled-tokens", "pooled-callbacks"),
         "give {model} dynamic_batching {{ preserve_ordering: true }}",
         "a response waits for all before it, other clients' too",
-        ("2.33", "2.51"),
+        ("2.33", "2.51", "2.70 with one instance"),
         holds=(Span(before=_IGNORED.first_in), Span(_IGNORED.fixed_in)),
+        hearsay=Span(_IGNORED.fixed_in),
         always_when="single",
         harms=_ORDERING_HARMS,
         caveat="preserve_ordering does not keep the order of several instances",

@@ -282,6 +282,11 @@ RELEASE_CHANGES = {
         Version(2, 52),
         "source: server commit d8eb00d2d",
     ),
+    "omitted-output-silent": ReleaseChange(
+        "An output that a step omits is missing from the ensemble's response, with no error",
+        Version(2, 51),
+        "measured on 2.51; source: core commit bfec7c6",
+    ),
     "names-refused": ReleaseChange(
         "A Python model or instance group whose name holds a shell's special character is refused",
         Version(2, 60),
