@@ -100,8 +100,9 @@ KNOWN_FAULTS = {
     "queue-full-hang": KnownFault(
         "An ensemble hangs when a step's max_queue_size is exceeded",
         Version(2, 66),
-        measured="present in 2.51 with a stream or a parallel step; in 2.70 the request fails instead",
-        from_source="core commit 8d0aaf6",
+        measured="present in 2.51 with a stream or a parallel step; 2.28 and 2.70 fail the request",
+        from_source="it came with core commit 4f007d9, and went with 8d0aaf6",
+        first_in=Version(2, 36),
     ),
     "step-queue-full": KnownFault(
         "A stream overflows the max_queue_size of a later step, and so does every retry",

@@ -117,14 +117,15 @@ def _unbound_queues(model: ParsedModel, context: Context, repair: Repair) -> Non
 def step_queue_full(model: ParsedModel, context: Context) -> Iterator[Problem]:
     """A decoupled step streams into a model that has a `max_queue_size`. Each response becomes a request at
     once, so one long stream fills the queue, on an idle server too, and a retry does the same. From Triton
-    2.66 the request fails with "Exceeds maximum queue size". Before, it hangs. Raise the size, or remove it,
-    as `fix` does. From 2.68, a `max_inflight_requests` that is no larger than the queue cures it too.
+    2.66 the request fails with "Exceeds maximum queue size". From 2.36 to 2.65, it hangs. Raise the size, or
+    remove it, as `fix` does. From 2.68, a `max_inflight_requests` that is no larger than the queue cures it
+    too.
     """
     flow = model.flow
     effect = {
         (True, False): "hangs, with no error",
         (False, False): "fails with 'Exceeds maximum queue size'",
-        (True, True): "fails with 'Exceeds maximum queue size', or before 2.66 hangs",
+        (True, True): "fails with 'Exceeds maximum queue size', or from 2.36 to 2.65 hangs",
     }[context.may_have("queue-full-hang"), context.triton is None]
     for source, index, member in _overflowing(model, context):
         yield Problem(
@@ -142,9 +143,9 @@ def step_queue_full(model: ParsedModel, context: Context) -> Iterator[Problem]:
 
 @rule("queue-full-hang", "warning", RUNNING, scope="flow")
 def queue_full_hang(model: ParsedModel, context: Context) -> Iterator[Problem]:
-    """Before Triton 2.66, a request hangs where it should fail: a step's `max_queue_size` is exceeded while
-    another step is at work for that request. That takes a parallel branch or a stream. Remove the size, or
-    upgrade. Without `--triton` it is info. A stream's overflow is reported as `step-queue-full`, and shows
+    """From Triton 2.36 to 2.65, a request hangs where it should fail: a step's `max_queue_size` is exceeded
+    while another step is at work for that request. That takes a parallel branch or a stream. Remove the size,
+    or upgrade. Without `--triton` it is info. A stream's overflow is reported as `step-queue-full`, and shows
     under this code only in what `--from` cures.
     """
     if not context.may_have("queue-full-hang"):
