@@ -13,7 +13,6 @@ from triton_casebook.versions.known import (
 )
 from triton_casebook.versions.numbers import (
     NEWEST_MEASURED,
-    NEWEST_RUN,
     NEWEST_WHEEL,
     UNNUMBERED,
     Span,
@@ -30,7 +29,6 @@ __all__ = [
     "KNOWN_FAULTS",
     "KnownFault",
     "NEWEST_MEASURED",
-    "NEWEST_RUN",
     "NEWEST_SCHEMA",
     "NEWEST_WHEEL",
     "RELEASE_CHANGES",

@@ -56,7 +56,6 @@ class _TypedAsContainer(Version):
 
 NEWEST_WHEEL = Version(2, 51)
 """The newest release that can be started with no installed server."""
-NEWEST_RUN = NEWEST_WHEEL
 NEWEST_MEASURED = Version(2, 70)
 """A CPU build from source. No release between the newest wheel and it was run, and none after it."""
 UNNUMBERED = Version(2, 999)
