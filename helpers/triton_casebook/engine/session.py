@@ -240,7 +240,8 @@ class Session(ShownAsCard):
             if server.process:
                 server.stop()
         evidence = self._judged(plan, evidence, server.log()[logged_before:])
-        trial = dataclasses.replace(trial, **vars(evidence), seconds=seconds, notes=list(server.notes))
+        notes = [*server.notes, *evidence.facts.get("notes", ())]
+        trial = dataclasses.replace(trial, **vars(evidence), seconds=seconds, notes=notes)
         if plan.is_race and trial.expected and not (trial.faults or trial.doubt):
             advice = (
                 "That server may have no core to spare"
@@ -253,6 +254,10 @@ class Session(ShownAsCard):
     def _record(self, trial: Trial) -> None:
         trials = {each.name: each for each in self.result.trials} | {trial.name: trial}
         self.result.trials = list(trials.values())
+        about = f"what {trial.name!r} left"
+        self.result.questions = [each for each in self.result.questions if each.about != about]
+        if instead := trial.facts.get("instead"):
+            self.result.questions.append(Question(about, "suspected", instead))
         self.save()
 
     def save(self, is_whole: bool = False) -> None:

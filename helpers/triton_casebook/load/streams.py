@@ -104,11 +104,12 @@ class Streams(Recorder):
         patience: float = 8,
         past: str = "",
         tick: Callable[[], object] = lambda: None,
+        gives_up: Callable[[], bool] = lambda: False,
     ) -> bool:
         """Play them at once, and return whether every request that was sent came to its end.
 
         A stream sends no more after ``seconds``, or after an error that does not match the pattern ``past``.
-        Silence for ``patience`` seconds leaves the requests in flight unfinished.
+        Silence for ``patience`` seconds leaves the requests in flight unfinished, and so does ``gives_up``.
         """
         limits = _Limits(self.now() + seconds, seconds + 2 * patience, _MOST_ROWS // len(scripts), past)
         with contextlib.ExitStack() as stack:
@@ -120,7 +121,7 @@ class Streams(Recorder):
                 stack.callback(stream.stop, "the load was interrupted")
                 self._streams.append(stream)
             playing = self._streams[-len(scripts) :]
-            self._wait(playing, patience, tick)
+            self._wait(playing, patience, tick, gives_up)
         return all(stream.is_sound for stream in playing)
 
     @property
@@ -133,13 +134,21 @@ class Streams(Recorder):
             return GenerateChannel(self._server, 2 * patience)
         return self._server.channel(self._options)
 
-    def _wait(self, playing: Sequence["_Stream"], patience: float, tick: Callable[[], object]) -> None:
+    def _wait(
+        self,
+        playing: Sequence["_Stream"],
+        patience: float,
+        tick: Callable[[], object],
+        gives_up: Callable[[], bool],
+    ) -> None:
         for stream in playing:
             while not stream.done.wait(_TICK_SECONDS):
                 tick()
                 self._show_progress(sum(each.sent for each in self._streams))
                 if self.now() - max(each.last_heard for each in playing) > patience:
                     stream.stop(f"no answer for {patience:.3g} s")
+                elif gives_up():
+                    stream.stop("no answer came")
         self._show_progress(sum(each.sent for each in self._streams))
         # Up to 2.48 the server can lose track of a finished request and never close the stream. So the end is
         # found by counting responses, and the close gets only a moment.
