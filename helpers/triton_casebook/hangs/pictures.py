@@ -6,6 +6,7 @@ from matplotlib.patches import FancyArrowPatch
 
 from triton_casebook.errors import CasebookError
 from triton_casebook.hangs import waits
+from triton_casebook.hangs.sweep import ANSWERED, HUNG, draw_sweep
 from triton_casebook.hangs.waits import Instance, Request, Wait, WaitGraph, hang_threshold
 from triton_casebook.runs import Trial
 from triton_casebook.runs.trial import FAULT, OK
@@ -20,6 +21,7 @@ _ENDINGS = {
     waits.UNKNOWN: "nothing that the log explains",
     waits.IDLE: "nothing",
 }
+_ENDS = {OK: ANSWERED, FAULT: HUNG}
 _MOST_LABELLED_ARROWS = 8
 
 
@@ -132,34 +134,16 @@ def draw_thresholds(*trials: Trial) -> Picture:
     """For trials of one self-calling model: which groups were answered, against the predicted threshold."""
     counts = [len(_graph_at_timeout(trial).instances) for trial in trials]
     predicted = [hang_threshold(n, trial.facts["calls"]) for n, trial in zip(counts, trials, strict=True)]
-    hung = [trial.history["together"][trial.history["outcome"] == FAULT].min() for trial in trials]
-    hits = sum(seen == expected for seen, expected in zip(hung, predicted, strict=True))
-    title = f"The hang began where predicted on {hits} of {len(trials)} servers"
-    alt = "Simultaneous requests against instances. " + " ".join(
-        f"With {count}: predicted {expected}, " + (f"hung at {seen}." if seen > 0 else "no hang.")
-        for count, expected, seen in zip(counts, predicted, hung, strict=True)
-    )
+    ends = [
+        {
+            together: _ENDS[group["outcome"].iloc[-1]]
+            for together, group in trial.history.groupby("together")
+            if group["outcome"].iloc[-1] in _ENDS
+        }
+        for trial in trials
+    ]
     note = "Each server got one more request at a time until it hung. Larger groups were not sent."
-    with drawing(title, alt, (8, 3.8), note) as picture:
-        axes = picture.figure.subplots()
-        axes.plot(
-            counts, predicted, "s:", color=palette.MUTED, markersize=19, fillstyle="none", label="predicted"
-        )
-        marks = {OK: ("o", palette.GOOD, "all answered"), FAULT: ("X", palette.BAD, "hung")}
-        for outcome, (marker, colour, label) in marks.items():
-            points = [
-                (count, together)
-                for count, trial in zip(counts, trials, strict=True)
-                for together, group in trial.history.groupby("together")
-                if group["outcome"].iloc[-1] == outcome
-            ]
-            xs, ys = [x for x, _ in points], [y for _, y in points]
-            axes.scatter(xs, ys, s=110, marker=marker, color=colour, label=label, zorder=3)
-        tallest = max([*predicted, *(trial.history["together"].max() for trial in trials)])
-        axes.set(xticks=counts, yticks=range(1, tallest + 1), ylim=(0.5, tallest + 0.5))
-        axes.set(xlabel="Instances of the model", ylabel="Requests at once")
-        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), labelspacing=1.2)
-    return picture
+    return draw_sweep("hang", ("Instances of the model", "Requests at once"), counts, predicted, ends, note)
 
 
 def compare_hangs(*trials: Trial) -> Table:
