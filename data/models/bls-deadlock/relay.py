@@ -53,8 +53,11 @@ class TritonPythonModel:
         )
         self.note("calls", name, callee)
         # This instance can take no other request until the call returns.
-        responses = list(request.exec(decoupled=True)) if "streams" in self.settings else [request.exec()]
+        if "streams" in self.settings:
+            response, *_ = request.exec(decoupled=True)
+        else:
+            response = request.exec()
         self.note("resumes", name)
-        if responses[0].has_error():
-            raise pb_utils.TritonModelException(responses[0].error().message())
-        return int(pb_utils.get_output_tensor_by_name(responses[0], "VISITS").as_numpy()[0])
+        if response.has_error():
+            raise pb_utils.TritonModelException(response.error().message())
+        return int(pb_utils.get_output_tensor_by_name(response, "VISITS").as_numpy()[0])
