@@ -24,6 +24,7 @@ STOPPING = (
         ("Failed to open serialized model file: models/a/1/model.dali", "pipeline.serialize"),
         ("warmup setting expects 62 bytes, but the data provided from img.pngonly has 40 bytes", "raw bytes"),
         ("archive_write_header() failed with error code = -25 error message is Hard-link tar", "a link"),
+        ("archive_write_header() failed with error code = -25: Path contains '..'", "outside"),
         ("Cannot deserialize plugin RPROI_TRT", "'RPROI_TRT'"),
         ("Incomplete inference; response appeared out of order", "several instances or GPUs"),
         ("> GET /api/status HTTP/1.1\n> Host:\n>\n< HTTP/1.1 404 Not Found", "Host header is empty"),

@@ -38,6 +38,11 @@ _UNPACKING = {
         "a link in the archive could not be made. Load one model at a time (--model-load-thread-count=1), "
         "or unpack the archive yourself and name that folder (from <<environment-folders>>).",
     ),
+    "path contains|path is absolute": (
+        "holds a path that leads outside it, which Triton refuses from <<environment-paths-checked>>",
+        "find that path with tar -tzf, and pack the environment again from inside its folder, with "
+        "conda-pack.",
+    ),
     "archive_write": (
         "could not be unpacked",
         "check that /tmp is writable and has room for the whole environment, and that the archive has no "
@@ -68,7 +73,7 @@ def environment_step(hit: Hit) -> Values:
     path = hit.fields.get("path", "")
     if not path:
         said = hit.words.lower() + hit.trail
-        found = (each for words, each in _UNPACKING.items() if words in said)
+        found = (each for words, each in _UNPACKING.items() if re.search(words, said))
         trouble, step = next(found, ("", ""))
         return {"trouble": trouble, "step": step}
     if path.startswith("/tmp/folder"):
