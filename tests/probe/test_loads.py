@@ -68,7 +68,9 @@ def test_every_way_of_showing_it_gives_one_verdict(server, tmp_path, model, tone
     pages = [(tmp_path / name).read_text() for name in ("live.html", "stored.html")]
     for text in (repr(reopened), reopened._repr_html_(), *pages):
         text = html.unescape(re.sub(r"src=\"[^\"]+", "", text))
-        assert re.search("[✓✗?] .*", text)[0].startswith(f"{MARKS[tone]} {conclusion.headline}")
+        assert re.search("[✓✗?] .*", text)[0].startswith(
+            f"{MARKS[tone]} {conclusion.headline.splitlines()[0]}"
+        )
         assert str(server.process.workspace.folder) not in text and shown["findings"][0]["code"] in text
     assert bool(re.search(r"\.\.\./crasher/1/model.py", pages[0])) == (model == "crasher")
 
@@ -89,9 +91,9 @@ def test_a_cache_hides_no_broken_subset(url, server):
     assert server.statistics("echo").execution_count - before >= 2 * 40
 
 
-def test_order_is_judged_only_by_a_counter_and_that_is_said(url):
+def test_a_count_that_is_always_in_disorder_is_only_suspected_without_a_counter(url):
     result = load(url, "garbled")
-    assert [trial.name for trial in result.run.trials] == ["whole responses"]
+    assert [trial.name for trial in result.run.trials] == ["whole responses", "answers compared"]
     assert (result.conclusion.tone, result.conclusion.exit_status) == ("unsure", 0)
     assert "--counter" in result.not_seen[0]
 
@@ -164,9 +166,10 @@ def test_the_limits_of_the_path_are_found_without_running_the_model(url, server)
         return stats.execution_count, stats.inference_stats.fail.count
 
     runs, failures = counted()
-    trial = load(url, "echo").run["largest message"]
+    run = load(url, "echo").run
+    trial, compared = run["largest message"], run["answers compared"].total
     assert trial.status == "no fault seen" and trial.history["request_bytes"].max() > 8 * 2**20
-    assert counted() == (runs + 40, failures)
+    assert counted() == (runs + 40 + compared, failures)
 
 
 def test_a_load_that_leaves_a_model_hung_stops_and_says_so_first(tmp_path):

@@ -17,6 +17,12 @@ def probe(
             help="[grpcs://]HOST:PORT for gRPC; http[s]://HOST:PORT for HTTP. Default: TRITON_URL.",
         ),
     ] = None,
+    serve: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="PATH", help="Start this model repository here, with its code, in place of a URL."
+        ),
+    ] = None,
     model: Annotated[
         str | None, typer.Option(metavar="NAME", help="One of your models. Default: every model.")
     ] = None,
@@ -57,7 +63,7 @@ def probe(
     html: Html = None,
     as_json: Json = False,
 ) -> None:
-    """Examine a running server, or one of your own models on it."""
+    """Examine a running server or one of your models on it, or start your repository and examine that."""
     from triton_casebook.probe import examine
     from triton_casebook.view.page import require_replaceable
 
@@ -81,6 +87,7 @@ def probe(
     result = examine.probe(
         url,
         model,
+        serve=serve,
         load=load,
         headers=remote.headers(header),
         ca_cert=ca_cert,

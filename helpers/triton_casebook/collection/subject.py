@@ -74,6 +74,7 @@ def pictures(run: Examination) -> "list[Picture]":
 
 def _evidence(run: Examination) -> "list[Picture]":
     """An examination's figures. One that would be empty is left out."""
+    from triton_casebook.answers.pictures import pictures_of
     from triton_casebook.collection.counter_pictures import draw_pending, draw_times
     from triton_casebook.ordering import draw_crossings
     from triton_casebook.runs import before_after
@@ -83,6 +84,7 @@ def _evidence(run: Examination) -> "list[Picture]":
     if any(trial.faults for trial in sent):
         pictures.append(before_after(dataclasses.replace(run, trials=sent, notes=[])))
     for trial in sent:
+        pictures += pictures_of(trial)
         if "judged_by" in trial.facts and trial.status.endswith("seen"):
             pictures.append(draw_crossings(trial))
     return [picture for picture in pictures if picture]

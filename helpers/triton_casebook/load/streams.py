@@ -64,13 +64,15 @@ def has_final_flag(server: Triton) -> bool:
     return RELEASE_CHANGES["empty-final-response"].holds_in(server.release)
 
 
-def serialiser(template: ModelInferRequest, empty_finals: bool = False) -> Callable[[int], bytes]:
-    """Serialise once. Protobuf merges concatenated messages, so each request only adds its id."""
+def serialiser(template: ModelInferRequest, empty_finals: bool = False) -> Callable[[int | None], bytes]:
+    """Serialise once. Protobuf merges concatenated messages, so each request only adds its id, if any."""
     body = template.SerializeToString()
     if empty_finals:
         wish = {"triton_enable_empty_final_response": {"bool_param": True}}
         body += ModelInferRequest(parameters=wish).SerializeToString()
-    return lambda index: bytes(body + ModelInferRequest(id=str(index)).SerializeToString())
+    return lambda index: bytes(
+        body + ModelInferRequest(id="" if index is None else str(index)).SerializeToString()
+    )
 
 
 def in_rotation(
@@ -166,6 +168,16 @@ class Streams(Recorder):
         """A row for each request. Its ``digest`` is that of all its responses, in their order."""
         rows = (row for stream in self._streams for row in stream.requests())
         return table(rows, *_FIRST_COLUMNS, "first_s", "responses", "longest_gap_s")
+
+    def latest(self, count: int) -> list[tuple[Row, list[Row]]]:
+        """For the last streams, each of one request: that request's row, and those of its responses."""
+        return [
+            (
+                {"sent_s": math.nan} | next(stream.requests()),
+                [row for row in stream.rows if row["status"] == ANSWERED],
+            )
+            for stream in self._streams[-count:]
+        ]
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import json
 
 import pandas as pd
 
+from triton_casebook.answers import judge_answers
 from triton_casebook.configs.flow import DEADLOCK_ERROR
 from triton_casebook.load.recorder import NO_ANSWER
 from triton_casebook.runs import Evidence
@@ -30,6 +31,8 @@ KNOWN_ERRORS = f"{DEADLOCK_ERROR}|{START_FLAG}|{SHM_ERRORS}"
 """A load goes on past these, to count them."""
 PADDING_REFUSED = r"unexpected inference input|expected .{1,40} inputs(?: for model .*)? but got"
 """Triton says this of a request that has reached it whole, and that no model will see."""
+STEP_REFUSED = r"in ensemble .*(?:data-type is|unexpected shape|batch.size|unexpected total byte size)"
+"""A step was handed a tensor of another type or shape than it takes."""
 LACKS = "the response lacks "
 
 
@@ -60,6 +63,9 @@ judge_responses: Checker = in_turn(
     error_matching(SHM_ERRORS, SHM_FULL),
     _whole_answers,
 )
+
+
+judge_compared: Checker = in_turn(error_matching(DEADLOCK_ERROR, DEADLOCKED), judge_answers)
 
 
 def judge_deadlock(evidence: Evidence, log: str) -> Evidence:

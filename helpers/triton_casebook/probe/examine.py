@@ -1,9 +1,11 @@
 """``probe``: read a server's configs and counters, and on request send one model a bounded load."""
 
+import contextlib
 import dataclasses
 import os
 import re
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from triton_casebook.checking.checker import check_configs
@@ -12,12 +14,15 @@ from triton_casebook.configs.findings import SEVERITIES, Finding
 from triton_casebook.engine.session import Session
 from triton_casebook.errors import CasebookError
 from triton_casebook.privacy import scrub, shareable_config
+from triton_casebook.probe import serving
 from triton_casebook.probe.counters import metrics_endpoint
+from triton_casebook.probe.echoes import Echoes
 from triton_casebook.probe.findings import stated
 from triton_casebook.probe.gaps import gaps
+from triton_casebook.probe.inputs import samples
 from triton_casebook.probe.loads import Loads
 from triton_casebook.probe.result import ProbeResult
-from triton_casebook.probe.rules import counters, loading, trials, waiting
+from triton_casebook.probe.rules import answers, counters, loading, trials, waiting
 from triton_casebook.probe.sending import own_case, require_sendable, send_first, send_rest
 from triton_casebook.probe.survey import survey
 from triton_casebook.probe.traffic import Watch, watch_counters
@@ -33,9 +38,10 @@ _LONGEST_HEADLINE = 160
 
 
 def probe(
-    url: str | None,
+    url: str | None = None,
     model: str | None = None,
     *,
+    serve: str | Path | None = None,
     load: bool = False,
     headers: Mapping[str, str] | None = None,
     ca_cert: str | None = None,
@@ -45,27 +51,41 @@ def probe(
 ) -> ProbeResult:
     """Examine ``model``, or else every model, on the server at ``url``, by default ``TRITON_URL``.
 
+    With ``serve``, the server is one that is started here on that repository, and stopped afterwards.
     Without ``load`` it only reads. ``metrics_url``, by default ``TRITON_METRICS_URL``, shows pending
     requests, which are watched for as long as they need, or for ``watch`` seconds. ``bounds`` shape the
     load: ``input_data``, ``counter``, ``requests``, ``concurrency``, ``seconds``, ``max_bytes``,
     ``timeout``, ``sequences`` and ``pause``.
     """
+    if serve is not None and (url or metrics_url or ca_cert):
+        raise CasebookError("--serve starts a server of its own. Give it no URL or certificate.")
+    if serve is not None and load and model is None:
+        model = serving.outermost(serve)
     metrics_url = metrics_url or os.environ.get("TRITON_METRICS_URL")
     if load and model is None:
         raise CasebookError(
             "A load goes to one model, and a whole server is only read. Name it with --model."
         )
-    if watch is not None and not metrics_url:
+    if watch is not None and not (metrics_url or serve):
         raise CasebookError("--watch samples the metrics. Add --metrics-url http://HOST:8002/metrics.")
     if watch is not None and not 1 <= watch <= _LONGEST_WATCH:
         raise CasebookError(f"watch must be from 1 to {_LONGEST_WATCH} seconds, not {watch}.")
     loads = Loads(model or "", **bounds)
-    target: dict[str, Any] = {"url": named_url(url), "headers": headers, "ca_cert": ca_cert}
-    with Session(own_case(loads), upload=False, device="auto", record=Examination, **target) as session:
+    with contextlib.ExitStack() as stack:
+        own = None if serve is None else stack.enter_context(serving.started(serve, model))
+        if own:
+            url, metrics_url = own.url, own.metrics_url
+            loads = serving.with_sequences(loads, own) if load else loads
+        echoes = Echoes()
+        target: dict[str, Any] = {"url": named_url(url), "headers": headers, "ca_cert": ca_cert}
+        case = own_case(loads, echoes=echoes)
+        session = stack.enter_context(
+            Session(case, upload=False, device="auto", record=Examination, **target)
+        )
         examiner = _Examiner(session, model, metrics_url, watch)
         if load:
-            examiner.send(loads)
-        return examiner.finish()
+            examiner.send(loads, echoes)
+        return examiner.finish(serving.notes(own, echoes) if own else ())
 
 
 class _Examiner:
@@ -100,9 +120,11 @@ class _Examiner:
                 self._apply(rule, name, traffic, watched.models, self._release)
         return watched
 
-    def send(self, loads: Loads) -> None:
+    def send(self, loads: Loads, echoes: Echoes) -> None:
         configs = self._found.configs
         require_sendable(configs, self._checked, loads)
+        if loads.input_data:
+            echoes.learn(samples(configs[loads.model], loads.input_data), configs.values())
         groups = [group for config in configs.values() for group in config.instance_group]
         self._server.device = "a GPU" if any(group.kind == group.KIND_GPU for group in groups) else "CPU"
         self._store()
@@ -118,7 +140,7 @@ class _Examiner:
         sent = self._session.result.trials
         if not any(map(is_broken, sent)):
             self._read_counters([counters.extra_join_runs], with_metrics=False)
-        for rule in _rules(trials.TRIALS):
+        for rule in [*_rules(answers.COMPARED), *_rules(trials.TRIALS)]:
             self._apply(
                 rule, loads.model, trials.Loaded(sent, loads, configs, self._release, self._checked.findings)
             )
@@ -154,9 +176,10 @@ class _Examiner:
             run.files[f"configs/{name}.pbtxt"] = shareable_config(config_text(config), self._found.configs)
         self._session.save()
 
-    def finish(self) -> ProbeResult:
+    def finish(self, notes: Iterable[str] = ()) -> ProbeResult:
         self._store()
         run = self._session.result
+        run.notes += notes
         checked = dataclasses.replace(self._checked, findings=self._findings())
         return ProbeResult(self._model, run.provenance["server"], checked, run)
 

@@ -10,6 +10,7 @@ from triton_casebook.versions import Version
 
 RESPONSES, SEQUENCES = "whole responses", "sequences"
 ORDER, DEADLOCK, SUBSETS, SIZE = "order on a stream", "deadlock rate", "output subsets", "largest message"
+ANSWERS, STEPS = "answers compared", "step by step"
 AFTERWARDS = "one more request"
 
 

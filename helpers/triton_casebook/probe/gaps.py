@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from triton_casebook.configs.findings import joined, listed
-from triton_casebook.probe.findings import ORDER, SEQUENCES
+from triton_casebook.probe.findings import ANSWERS, ORDER, SEQUENCES
 from triton_casebook.probe.requests import is_decoupled
 from triton_casebook.probe.rules.wording import duration
 from triton_casebook.probe.survey import Survey
@@ -91,5 +91,6 @@ def _of_order(found: Survey, trials: Sequence[Trial]) -> Iterator[str]:
     has_several = any(
         trial.history["responses"].max() > 1 for trial in trials if "responses" in trial.history
     )
-    if is_decoupled(list(found.configs.values())) and has_several and all(t.name != ORDER for t in trials):
+    is_judged = any(t.name == ORDER or (t.name == ANSWERS and t.status.endswith("seen")) for t in trials)
+    if is_decoupled(list(found.configs.values())) and has_several and not is_judged:
         yield "disorder within a request. If an output numbers the responses, name it with --counter."

@@ -8,7 +8,10 @@ from triton_casebook.probe.input_file import InputData, Inputs, dtype_of, read_i
 
 def samples(config: ModelConfig, input_data: InputData | None = None) -> list[Inputs]:
     """One set of inputs for each request to send in rotation, with a batch of one where the model batches."""
-    found = read_inputs(config, input_data) if input_data else [_generated(config)]
+    return as_rows(config, read_inputs(config, input_data) if input_data else [_generated(config)])
+
+
+def as_rows(config: ModelConfig, found: list[Inputs]) -> list[Inputs]:
     if not config.max_batch_size:
         return found
     unbatched = {tensor.name for tensor in config.input if tensor.is_shape_tensor}

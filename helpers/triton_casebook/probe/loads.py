@@ -14,7 +14,7 @@ from triton_casebook.probe import sequences, sizing, streams
 from triton_casebook.probe.bounds import Bounds
 from triton_casebook.probe.checkers import KNOWN_ERRORS
 from triton_casebook.probe.counters import cache_hits
-from triton_casebook.probe.findings import DEADLOCK, ORDER, SIZE, SUBSETS
+from triton_casebook.probe.findings import ANSWERS, DEADLOCK, ORDER, SIZE, SUBSETS
 from triton_casebook.probe.requests import asked_for, has_cache, is_decoupled, latency_fact, requests_for
 from triton_casebook.probe.sizing import TRIES_PAST_A_RACE
 from triton_casebook.runs import Evidence
@@ -36,6 +36,8 @@ class Loads(Bounds):
     def does_not_apply(self, trial: str, configs: list[ModelConfig]) -> str | None:
         """Why the first of ``configs`` cannot have the fault that ``trial`` looks for."""
         config = configs[0]
+        if trial == ANSWERS:
+            return None
         if trial == ORDER:
             in_order = "the model is not decoupled, so Triton itself keeps a stream's responses in order"
             return None if is_decoupled(configs) or self.counter else in_order

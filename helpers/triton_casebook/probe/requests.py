@@ -12,6 +12,7 @@ from triton_casebook.load import infer_request
 from triton_casebook.probe.caching import distinct
 from triton_casebook.probe.input_file import InputData
 from triton_casebook.probe.inputs import samples, total_bytes
+from triton_casebook.runs.trial import UNFINISHED
 
 _MOST_BYTES = 256 * 2**20  # of all the distinct requests of a load
 
@@ -55,5 +56,5 @@ def asked_for(config: ModelConfig, outputs: Sequence[str] = ()) -> dict[str, str
 
 def latency_fact(history: pd.DataFrame) -> dict[str, float]:
     """How long one request takes. Later deadlines follow it."""
-    seconds = (history["done_s"] - history["sent_s"]).median()
+    seconds = (history["done_s"] - history["sent_s"])[history["outcome"] != UNFINISHED].median()
     return {"latency_seconds": 0.0 if pd.isna(seconds) else round(float(seconds), 6)}

@@ -31,7 +31,7 @@ def whole_sequences(server: Triton, bounds: Bounds, latency: float | None) -> Ev
     wait, count = bounds.first_wait(latency), bounds.sequences or 0
     with Calls(server, count * _LENGTH) as calls:
         for sequence in range(count):
-            identity, is_open = _new_id(configs), True
+            identity, is_open = new_id(configs), True
             try:
                 for place in range(_LENGTH):
                     time.sleep(bounds.pause if place else 0)
@@ -50,7 +50,7 @@ def whole_sequences(server: Triton, bounds: Bounds, latency: float | None) -> Ev
     return Evidence(calls.history(), facts={"pause_seconds": bounds.pause})
 
 
-def _new_id(configs: list[ModelConfig]) -> int | str:
+def new_id(configs: list[ModelConfig]) -> int | str:
     """Random, in the type that the model takes, so that it meets no real sequence."""
     types = {
         control.data_type

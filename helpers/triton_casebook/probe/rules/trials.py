@@ -14,11 +14,13 @@ from triton_casebook.probe import checkers
 from triton_casebook.probe.bounds import Bounds
 from triton_casebook.probe.findings import (
     AFTERWARDS,
+    ANSWERS,
     DEADLOCK,
     ORDER,
     RESPONSES,
     SEQUENCES,
     SIZE,
+    STEPS,
     SUBSETS,
     Remark,
 )
@@ -164,10 +166,10 @@ def reordering_seen(loaded: Loaded) -> Iterator[Remark]:
                 f"{trial.faults:,} of {trial.total:,} {trial.unit} arrived after a later one, judged by "
                 f"{judged_by}. The first: {trial.example}."
             )
-            yield Remark(message, _cure_for_disorder(loaded, judged_by.endswith("within each request")))
+            yield Remark(message, cure_for_disorder(loaded, judged_by.endswith("within each request")))
 
 
-def _cure_for_disorder(loaded: Loaded, is_within_request: bool) -> str:
+def cure_for_disorder(loaded: Loaded, is_within_request: bool) -> str:
     if is_within_request and (cures := _cures_for_steps(loaded)):
         return f"{' '.join(cures)} See notebook 06."
     if is_within_request:
@@ -276,7 +278,7 @@ def largest_message(loaded: Loaded) -> Iterator[Remark]:
 def load_inconclusive(loaded: Loaded) -> Iterator[Remark]:
     """A trial met another error, or had too little evidence. It is a warning if that ended the load."""
     for trial in loaded.trials:
-        if trial.problem or trial.status == "inconclusive":
+        if trial.problem or (trial.status == "inconclusive" and trial.name not in (ANSWERS, STEPS)):
             fix = next_step(trial, loaded.bounds, loaded.config, loaded.trials, loaded.release)
             left = "did not finish" if trial.faults else "was inconclusive"
             message = f"The trial '{trial.name}' {left}: {trial.problem or trial.doubt}"
