@@ -156,9 +156,9 @@ def test_a_stream_carries_tls_and_headers_given_as_options(guarded):
         guarded["TRITON_HEADERS"],
     ]
     options += ["--header", "trace-bin: AAEC", "--load", "--requests", 200, "--max-bytes", 4096]
-    for model, trial in (("double", "whole responses"), ("ticker", "order on a stream")):
+    for model in ("double", "ticker"):  # the second is decoupled, and so is called on a stream
         found = cli_json("probe", *options, "--model", model)
-        assert {t["name"]: t["total"] for t in found["trials"]}[trial] == 200
+        assert {t["name"]: t["total"] for t in found["trials"]}["whole responses"] == 200
 
 
 @pytest.mark.parametrize(
