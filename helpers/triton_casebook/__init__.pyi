@@ -1,4 +1,5 @@
 from .collection.export import export_models as export_models
+from .collection.post_mortem import post_mortem as post_mortem
 from .collection.readiness import check_machine as check_machine
 from .collection.sessions import bisect as bisect
 from .collection.sessions import open_case as open_case

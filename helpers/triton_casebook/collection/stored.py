@@ -1,19 +1,19 @@
-"""Reopen a stored run together with its pictures."""
+"""Reopen a stored run together with its pictures. What draws is imported late, so that text comes at once."""
 
 import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from triton_casebook.bundled import DATA
 from triton_casebook.cases import CASE_NAMES, get_case
-from triton_casebook.collection import subject
 from triton_casebook.errors import CasebookError
-from triton_casebook.runs import Run, before_after, read_run
+from triton_casebook.runs import Record, Run, read_run
 from triton_casebook.runs.examination import Examination
-from triton_casebook.view.figures import Picture
-from triton_casebook.view.page import write_page
+
+if TYPE_CHECKING:
+    from triton_casebook.view.figures import Picture
 
 _NAME = re.compile(r"[A-Za-z][\w-]*")  # as a case has, and no run's folder
 
@@ -27,11 +27,15 @@ class _ShownWithPictures:
 
 @dataclass(repr=False, eq=False)
 class StoredExamination(Examination, _ShownWithPictures):
-    def pictures(self) -> list[Picture]:
+    def pictures(self) -> "list[Picture]":
+        from triton_casebook.collection import subject
+
         return subject.pictures(self)
 
     def write_page(self, path: str | Path) -> Path:
         """One self-contained HTML file."""
+        from triton_casebook.collection import subject
+
         return subject.write_examination(self, path)
 
 
@@ -39,7 +43,10 @@ class StoredExamination(Examination, _ShownWithPictures):
 class StoredRun(Run, _ShownWithPictures):
     """A ``Run`` that knows its case's figures, and shows them in a cell."""
 
-    def pictures(self) -> list[Picture]:
+    def pictures(self) -> "list[Picture]":
+        from triton_casebook.collection import subject
+        from triton_casebook.runs import before_after
+
         graphs = subject.graphs(self) if self.subject else []
         rates = [before_after(self)] if any(trial.ran for trial in self.trials) else []
         own = get_case(self.case).pictures(self) if self.case in CASE_NAMES else []
@@ -47,8 +54,13 @@ class StoredRun(Run, _ShownWithPictures):
 
     def write_page(self, path: str | Path) -> Path:
         """One self-contained HTML file."""
-        name = f"{self.case} of {self.subject}" if self.subject else self.case
-        return write_page(path, f"A stored run of {name}", [self.card(), *self.pictures()])
+        from triton_casebook.collection.post_mortem import post_mortem
+
+        return post_mortem(self).write_page(path)
+
+
+def with_pictures(run: Record) -> StoredRun | StoredExamination:
+    return (StoredExamination if isinstance(run, Examination) else StoredRun)(**vars(run))
 
 
 def open_run(folder: str | Path) -> StoredRun | StoredExamination:
@@ -59,12 +71,4 @@ def open_run(folder: str | Path) -> StoredRun | StoredExamination:
             f"{folder} is not a stored run, and no case has that name. Give one run's folder, or one of: "
             f"{', '.join(CASE_NAMES)}."
         )
-    run = read_run(DATA / "runs" / str(folder) if is_example else folder)
-    stored = (StoredExamination if isinstance(run, Examination) else StoredRun)(**vars(run))
-    try:  # a damaged finding should fail here, not on display
-        stored.card(), [subject.as_finding(each) for each in stored.findings]
-    except (LookupError, TypeError, AttributeError, ValueError) as error:
-        raise CasebookError(
-            f"The run in {folder} is damaged: a finding cannot be read ({error}). Get a complete copy."
-        ) from None
-    return stored
+    return with_pictures(read_run(DATA / "runs" / str(folder) if is_example else folder))

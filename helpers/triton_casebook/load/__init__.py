@@ -1,7 +1,6 @@
 """The two recorders, through which every workload talks to a server. Nothing here knows a fault."""
 
-from triton_casebook.load.messages import digest_of, infer_request, read_outputs
-from triton_casebook.load.streams import Script, Streams
-from triton_casebook.load.unary import Calls
+import lazy_loader
 
-__all__ = ["Calls", "Script", "Streams", "digest_of", "infer_request", "read_outputs"]
+# __init__.pyi lists the names. Each loads on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -3,18 +3,20 @@
 import contextlib
 import platform
 from datetime import UTC, datetime
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from triton_casebook.bundled import own_version
-from triton_casebook.servers.host import gpu_name, usable_cores
 from triton_casebook.view.cards import Card
 
 
 def provenance() -> dict[str, Any]:
+    from importlib import metadata  # reading a run needs none of these
+
+    import psutil
+
+    from triton_casebook.servers.host import gpu_name, usable_cores
+
     packages = {"triton-casebook": own_version()}
     for name in ("tritonclient", "grpcio", "numpy", "pandas"):
         with contextlib.suppress(metadata.PackageNotFoundError):

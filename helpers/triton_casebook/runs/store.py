@@ -1,6 +1,7 @@
 """The stored-run format. docs/runs.md describes it."""
 
 import contextlib
+import csv
 import dataclasses
 import gzip
 import hashlib
@@ -10,11 +11,10 @@ import os
 import re
 import secrets
 import zlib
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from triton_casebook.errors import CasebookError
 from triton_casebook.privacy import keep, scrub, shareable_config
@@ -23,13 +23,16 @@ from triton_casebook.runs.migration import from_version_1
 from triton_casebook.runs.provenance import describe
 from triton_casebook.runs.record import Record
 from triton_casebook.runs.run import Run
-from triton_casebook.runs.trial import Trial
+from triton_casebook.runs.trial import Trial, UnreadHistory
 from triton_casebook.view.conclusion import Question
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT, FORMAT_VERSION = "triton-casebook-run", 2
 MANIFEST = "run.json"
 _CUT_SHORT = Question("the rest of the run", "failed", "the run was cut short, or is still going on")
-_DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError, EOFError, zlib.error)
+_DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError, EOFError, zlib.error, csv.Error)
 _TRIAL_FIELDS = [each.name for each in dataclasses.fields(Trial) if each.name != "history"]
 _GUARD = "'"
 # Keys and columns whose values are names and codes, not free text.
@@ -37,6 +40,7 @@ _STRUCTURE = {
     *("name", "role", "unit", "outcome", "status", "kind", "digest", "returned", "answer"),
     *("version", "code", "severity", "model", "tensors", "subsets"),
 }
+_TELLING = ("outcome", "detail", "status", "kind")  # the columns from which a trial's result follows
 _FIRST_TRIAL_FIELDS = (
     *("name", "role", "unit", "server", "facts", "cost", "seconds"),
     *("is_race", "expected", "doubt", "failure", "not_run"),
@@ -157,7 +161,7 @@ def read_run(folder: str | Path) -> Record:
     root = root.parent if root.name == MANIFEST else root
     if not (root / MANIFEST).is_file():
         raise CasebookError(f"{folder} is not a stored run: it has no {MANIFEST}. Give one run's folder.")
-    try:
+    with _naming_damage(folder):
         manifest = json.loads((root / MANIFEST).read_bytes())
         if manifest["format"] != FORMAT:
             raise ValueError(f"{MANIFEST} is of another format")
@@ -180,11 +184,20 @@ def read_run(folder: str | Path) -> Record:
         fields["questions"] = [Question(**each) for each in manifest["questions"]]
         is_probe = manifest["kind"] == Examination.kind
         run = Examination(**fields, counters=dict(manifest["counters"])) if is_probe else Run(**fields)
-        describe(run.provenance), run.card()  # a field of the wrong type should fail here, not on display
+        # A field of the wrong type should fail here, not on display.
+        describe(run.provenance), run.card()
+        for finding in run.findings:
+            [*finding.get("tensors", ()), *finding.get("steps", ()), *map(list, finding.get("subsets", ()))]
+    return run
+
+
+@contextlib.contextmanager
+def _naming_damage(folder: str | Path) -> Iterator[None]:
+    try:
+        yield
     except _DAMAGE as error:
         cause = f"{error} is missing from {MANIFEST}" if isinstance(error, KeyError) else error
         raise CasebookError(f"The run in {folder} is damaged: {cause}. Get a complete copy of it.") from None
-    return run
 
 
 def _trial(root: Path, stored: dict[str, Any]) -> Trial:
@@ -205,11 +218,33 @@ def _get(root: Path, entry: dict[str, Any]) -> bytes:
     raise ValueError(f"{entry['path']} does not match its checksum")
 
 
-def _history(root: Path, entry: dict[str, Any]) -> pd.DataFrame:
+def _history(root: Path, entry: dict[str, Any]) -> UnreadHistory:
+    packed = _get(root, entry)
+    text = gzip.decompress(packed).decode()
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))  # an error may quote a whole request
+    rows = csv.reader(io.StringIO(text, newline=""))
+    header = next(rows, [])
+    texts: dict[str, list[str]] = {name: [] for name in _TELLING if name in header}
+    places = [(header.index(name), column) for name, column in texts.items()]
+    guard = _GUARD if entry.get("guarded") else ""
+    for row in rows:
+        for place, column in places:
+            column.append(row[place].removeprefix(guard))
+
+    def read() -> "pd.DataFrame":
+        with _naming_damage(root):
+            return _table(packed, entry)
+
+    return UnreadHistory(texts, read)
+
+
+def _table(packed: bytes, entry: dict[str, Any]) -> "pd.DataFrame":
+    import pandas as pd
+
     types = {name: str if kind == "str" else kind for name, kind in entry["columns"].items()}
     floats = {name: kind for name, kind in types.items() if kind == "float64"}
     table = pd.read_csv(
-        io.BytesIO(gzip.decompress(_get(root, entry))),
+        io.BytesIO(gzip.decompress(packed)),
         dtype=types | dict.fromkeys(floats, object),  # the CSV parser of pandas 2 loses their last digits
         keep_default_na=False,
         na_values={name: [""] for name, kind in types.items() if kind is not str},

@@ -1,13 +1,15 @@
 """One trial: a workload's history on one server, and what it shows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from triton_casebook.errors import CasebookError
 from triton_casebook.view.cards import Card, ShownAsCard, Table
 from triton_casebook.view.conclusion import Conclusion, Question, conclude
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 NO_DEVICE = "no device"  # of a server that did not start
 ROLES = ("control", "fault", "fix")
@@ -28,7 +30,7 @@ class Evidence:
     says why seeing no fault would prove nothing.
     """
 
-    history: pd.DataFrame
+    history: "pd.DataFrame"
     unit: str = "requests"
     facts: dict[str, Any] = field(default_factory=dict)
     doubt: str | None = None
@@ -36,8 +38,31 @@ class Evidence:
     """What broke outside the history, such as the server."""
 
 
-def empty_history() -> pd.DataFrame:
+def empty_history() -> "pd.DataFrame":
+    import pandas as pd
+
     return pd.DataFrame({"outcome": pd.Series(dtype=str), "detail": pd.Series(dtype=str)})
+
+
+class UnreadHistory(NamedTuple):
+    """A stored history. Its texts tell the result, and pandas takes longer to import than all of ``show``."""
+
+    texts: dict[str, list[str]]
+    read: Callable[[], "pd.DataFrame"]
+
+
+class _History:
+    """A trial's table. An ``UnreadHistory`` becomes one when it is first asked for."""
+
+    def __get__(self, trial: "Trial | None", owner: type) -> "pd.DataFrame":
+        if trial is None:  # dataclasses asks for the default
+            return UnreadHistory({"outcome": [], "detail": []}, empty_history)
+        if isinstance(trial._rows, UnreadHistory):
+            trial._rows = trial._rows.read()
+        return trial._rows
+
+    def __set__(self, trial: "Trial", history: "pd.DataFrame | UnreadHistory") -> None:
+        trial._rows = history
 
 
 def upper_bound(total: int, confidence: float = 0.95) -> float:
@@ -49,7 +74,7 @@ def upper_bound(total: int, confidence: float = 0.95) -> float:
 class Trial(ShownAsCard):
     name: str
     role: str
-    history: pd.DataFrame = field(default_factory=empty_history)
+    history: _History = _History()
     unit: str = "requests"
     server: dict[str, Any] = field(default_factory=dict)
     facts: dict[str, Any] = field(default_factory=dict)
@@ -66,13 +91,25 @@ class Trial(ShownAsCard):
     """What a reader must know about how it was run, such as that a model was moved to the CPU."""
 
     def __post_init__(self) -> None:
+        self._rows: pd.DataFrame | UnreadHistory
         if self.role not in ROLES:
             raise ValueError(f"A trial's role is one of {', '.join(ROLES)}, not {self.role!r}.")
-        if not {"outcome", "detail"} <= set(self.history) or not self.history["outcome"].isin(OUTCOMES).all():
+        outcomes = self._texts("outcome")
+        if outcomes is None or self._texts("detail") is None or not set(outcomes) <= set(OUTCOMES):
             raise ValueError(f"A history needs the columns detail and outcome ({', '.join(OUTCOMES)}).")
 
-    def _details(self, *outcomes: str) -> "pd.Series[str]":
-        return self.history["detail"][self.history["outcome"].isin(outcomes)]
+    def _texts(self, column: str) -> list[str] | None:
+        if isinstance(self._rows, UnreadHistory):
+            return self._rows.texts.get(column)
+        return self._rows[column].to_numpy(object, na_value="").tolist() if column in self._rows else None
+
+    def _count(self, column: str, text: str) -> int:
+        return (self._texts(column) or []).count(text)
+
+    def _of_first(self, outcome: str, column: str) -> str | None:
+        """What the first row with this outcome has in a column."""
+        outcomes, texts = self._texts("outcome") or [], self._texts(column)
+        return str(texts[outcomes.index(outcome)]) if texts and outcome in outcomes else None
 
     @property
     def ran(self) -> bool:
@@ -80,7 +117,7 @@ class Trial(ShownAsCard):
 
     @property
     def total(self) -> int:
-        return len(self.history)
+        return len(self._texts("outcome") or [])
 
     @property
     def _counted(self) -> str:
@@ -88,19 +125,19 @@ class Trial(ShownAsCard):
 
     @property
     def faults(self) -> int:
-        return len(self._details(FAULT))
+        return self._count("outcome", FAULT)
 
-    def of_kind(self, kind: str) -> pd.DataFrame:
+    def of_kind(self, kind: str) -> "pd.DataFrame":
         """The rows with a fault of this kind."""
         return self.history[self.history["kind"] == kind] if "kind" in self.history else self.history[:0]
 
     def has_fault(self, kind: str) -> bool:
-        return not self.of_kind(kind).empty
+        return self._count("kind", kind) > 0
 
     @property
     def wrong_answers(self) -> int:
         """The faults that are not the one which the trial set out to show."""
-        return len(self.of_kind(WRONG_ANSWER))
+        return self._count("kind", WRONG_ANSWER)
 
     @property
     def rate(self) -> float:
@@ -109,19 +146,19 @@ class Trial(ShownAsCard):
     @property
     def example(self) -> str | None:
         """The first fault's text."""
-        return next(map(str, self._details(FAULT)), None)
+        return self._of_first(FAULT, "detail")
 
     @property
     def problem(self) -> str | None:
         """What went wrong other than the fault."""
         if self.failure or not self.ran:
             return self.failure
-        if len(errors := self.history[self.history["outcome"] == ERROR]):
-            status, detail = errors.iloc[0].get("status", "FAILED"), errors["detail"].iloc[0]
+        if errors := self._count("outcome", ERROR):
+            status, detail = self._of_first(ERROR, "status") or "FAILED", self._of_first(ERROR, "detail")
             said = detail if status in ("FAILED", detail) else f"{status}: {detail}"
-            return f"{len(errors):,} of {self._counted} failed for another reason: {said}"
-        if len(unfinished := self._details(UNFINISHED)):
-            return f"{len(unfinished):,} of {self._counted} never finished"
+            return f"{errors:,} of {self._counted} failed for another reason: {said}"
+        if unfinished := self._count("outcome", UNFINISHED):
+            return f"{unfinished:,} of {self._counted} never finished"
         return None if self.total else "the history is empty"
 
     @property
@@ -193,6 +230,8 @@ class Trial(ShownAsCard):
         }
 
     def card(self) -> Card:
+        import pandas as pd
+
         lines = (
             [f"{_ROLE_WORDS[self.role]}, on {self.server_label}, {self.seconds:.1f} s"] if self.server else []
         )
@@ -216,15 +255,14 @@ class Trial(ShownAsCard):
         return Card(self.conclusion.headline, self.conclusion.tone, lines, details=details)
 
 
-def _as_table(history: pd.DataFrame) -> Table:
+def _as_table(history: "pd.DataFrame") -> Table:
     history = history[sorted(history.columns, key=lambda name: name == "detail")]  # the long one last
-    rows = [[_cell(value) for value in row] for row in history.itertuples()]
+    cells = history.astype(object).where(history.notna(), "")
+    rows = [[_cell(value) for value in row] for row in cells.itertuples()]
     return Table(["row", *map(str, history.columns)], rows)
 
 
 def _cell(value: object) -> str:
-    if value is None or value is pd.NA or value != value:  # only NaN differs from itself
-        return ""
     text = str(round(value, 4) if isinstance(value, float) else value)
     return text if len(text) <= _CELL_CHARACTERS else f"{text[:_CELL_CHARACTERS]}…"
 

@@ -1,6 +1,7 @@
 """Cards, pictures and text as one HTML file that needs nothing else."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from html import escape
@@ -15,6 +16,9 @@ from triton_casebook.view.text import html_text, plain_lines, plain_text
 _SIGNATURE = '<meta name="generator" content="triton-casebook">'
 # The browser itself then refuses any script and any request, whatever a page comes to hold.
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
+_NOTEBOOK_LINK = re.compile(
+    r'<a href="\w+\.ipynb">(\w+)</a>'
+)  # no notebook lies beside a page that is shared
 
 
 @dataclass(frozen=True)
@@ -111,5 +115,6 @@ def _block(block: object) -> str:
     if hasattr(block, "html"):  # a Picture, known by its method so that matplotlib is not imported here
         return figure(scrub_html(block.html()))
     if hasattr(block, "_repr_html_"):
-        return f'<div class="wide">{scrub_html(block._repr_html_())}</div>'
+        html = _NOTEBOOK_LINK.sub(r"notebook \1", block._repr_html_())
+        return f'<div class="wide">{scrub_html(html)}</div>'
     return f"<p>{html_text(scrub(str(block)))}</p>"

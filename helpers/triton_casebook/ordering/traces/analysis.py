@@ -2,10 +2,10 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from triton_casebook.configs.findings import counted, joined, listed
-from triton_casebook.configs.model import ParsedModel
-from triton_casebook.configs.repository import read_models
 from triton_casebook.errors import CasebookError
 from triton_casebook.load.trace import HOW_TO_TRACE, Traces, read_spans
 from triton_casebook.ordering.traces.paths import fits
@@ -17,6 +17,9 @@ from triton_casebook.ordering.traces.requests import (
 )
 from triton_casebook.ordering.traces.result import TraceResult
 from triton_casebook.view.options import option
+
+if TYPE_CHECKING:
+    from triton_casebook.configs.model import ParsedModel
 
 
 def analyse_trace(
@@ -71,11 +74,19 @@ def _narrowed(requests: list[Request], model: str | None, request_id: str | None
     return requests
 
 
+def _models(repo: str | os.PathLike[str] | None) -> "Sequence[ParsedModel]":
+    if repo is None:
+        return []
+    from triton_casebook.configs.repository import read_models  # slower than a small trace
+
+    return read_models(repo)
+
+
 def _match_configs(
     callers: dict[str, list[Call]], repo: str | os.PathLike[str] | None
-) -> tuple[dict[str, ParsedModel], list[str]]:
+) -> "tuple[dict[str, ParsedModel], list[str]]":
     ensembles: dict[str, ParsedModel] = {}
-    for model in read_models(repo) if repo is not None else ():
+    for model in _models(repo):
         calls = callers.get(model.name)
         if model.is_ensemble and calls and all(fits(call, model.flow) for call in calls):
             ensembles.setdefault(model.name, model)

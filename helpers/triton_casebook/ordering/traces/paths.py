@@ -4,12 +4,15 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from graphlib import CycleError
+from typing import TYPE_CHECKING
 
-from triton_casebook.configs.flow import Flow
 from triton_casebook.ordering.traces.requests import UNFINISHED, Call
 
+if TYPE_CHECKING:
+    from triton_casebook.configs.flow import Flow
 
-def slowest_path(call: Call, flow: Flow | None) -> list[Call]:
+
+def slowest_path(call: Call, flow: "Flow | None") -> list[Call]:
     """First step first. With no ``flow``, who waited for whom is inferred from the times alone."""
     if not call.steps:
         return []
@@ -18,7 +21,7 @@ def slowest_path(call: Call, flow: Flow | None) -> list[Call]:
     return path[::-1]
 
 
-def slowest_calls(call: Call, flows: Mapping[str, Flow]) -> list[Call]:
+def slowest_calls(call: Call, flows: Mapping[str, "Flow"]) -> list[Call]:
     """The path, with each inner ensemble followed by its own."""
     found, pending = [], [call]
     while pending:
@@ -27,7 +30,7 @@ def slowest_calls(call: Call, flows: Mapping[str, Flow]) -> list[Call]:
     return found[1:]
 
 
-def fits(call: Call, flow: Flow) -> bool:
+def fits(call: Call, flow: "Flow") -> bool:
     """Whether the config could be the one that the traced server ran."""
     try:
         return bool(flow.order) and {step.model for step in call.steps} <= {step.model for step in flow.steps}
@@ -35,7 +38,7 @@ def fits(call: Call, flow: Flow) -> bool:
         return False
 
 
-def step_indexes(call: Call, flow: Flow) -> dict[Call, int]:
+def step_indexes(call: Call, flow: "Flow") -> dict[Call, int]:
     """A trace names a step only by its model. The steps that share one are matched in order of starting."""
     steps_of: dict[str, list[int]] = defaultdict(list)
     for index in flow.order:
@@ -49,7 +52,7 @@ def step_indexes(call: Call, flow: Flow) -> dict[Call, int]:
     return indexes
 
 
-def _by_wiring(call: Call, last: Call, flow: Flow) -> list[Call]:
+def _by_wiring(call: Call, last: Call, flow: "Flow") -> list[Call]:
     indexes = step_indexes(call, flow)
     calls_of: dict[int, list[Call]] = defaultdict(list)
     for step, index in indexes.items():

@@ -9,8 +9,6 @@ from statistics import median
 from typing import TYPE_CHECKING, Any
 
 from triton_casebook.configs.findings import counted, joined, listed
-from triton_casebook.configs.flow import Flow
-from triton_casebook.configs.model import ParsedModel
 from triton_casebook.errors import CasebookError
 from triton_casebook.ordering.traces.paths import slowest_calls
 from triton_casebook.ordering.traces.requests import (
@@ -30,6 +28,8 @@ from triton_casebook.view.options import option
 from triton_casebook.view.page import Heading, write_page
 
 if TYPE_CHECKING:
+    from triton_casebook.configs.flow import Flow
+    from triton_casebook.configs.model import ParsedModel
     from triton_casebook.view.figures import Picture
 
 _MOST_LISTED, _MOST_IN_JSON, _MOST_GRAPHS, _MOST_PANELS = 8, 1000, 4, 40
@@ -50,7 +50,7 @@ class TraceResult(ShownAsCard):
     """``requests`` are those that did not end normally, then the rest from the slowest down."""
 
     requests: list[Request]
-    ensembles: dict[str, ParsedModel]  # those of the reader's repository that match the trace
+    ensembles: "dict[str, ParsedModel]"  # those of the reader's repository that match the trace
     files: int
     gaps: list[str]  # what is known to be missing from the files
     notes: list[str]
@@ -60,7 +60,7 @@ class TraceResult(ShownAsCard):
         return Counter(request.state for request in self.requests)
 
     @cached_property
-    def _flows(self) -> dict[str, Flow]:
+    def _flows(self) -> "dict[str, Flow]":
         return {name: model.flow for name, model in self.ensembles.items()}
 
     @property

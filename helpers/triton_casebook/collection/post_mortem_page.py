@@ -1,0 +1,242 @@
+"""A post-mortem as one page: symptom, cause, before beside after, and then the evidence."""
+
+import dataclasses
+import difflib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from triton_casebook.cases import CASE_NAMES, get_case
+from triton_casebook.checking.result import CheckResult
+from triton_casebook.collection.post_mortem import Pair, Part, PostMortem
+from triton_casebook.collection.stored import with_pictures
+from triton_casebook.configs.findings import joined
+from triton_casebook.explain import Explanation, diagnose
+from triton_casebook.fixing.fixer import FixResult, preview_fix
+from triton_casebook.graphs.findings import draw_findings
+from triton_casebook.ordering import draw_crossings
+from triton_casebook.ordering.disorder import Disorder
+from triton_casebook.ordering.traces.result import TraceResult
+from triton_casebook.privacy import shareable_config
+from triton_casebook.runs import before_after
+from triton_casebook.runs.examination import Examination
+from triton_casebook.runs.provenance import describe
+from triton_casebook.runs.trial import Trial
+from triton_casebook.stacks import Stacks
+from triton_casebook.view.cards import MARKS, Card, Table
+from triton_casebook.view.figures import Picture
+from triton_casebook.view.page import Diff, Heading, require_replaceable, write_page
+
+_MOST = 4  # symptoms, and causes; each result has them all
+_LONGEST_QUOTE = 400
+
+
+def write_post_mortem(joint: PostMortem, path: str | os.PathLike[str]) -> Path:
+    require_replaceable(Path(path))
+    first, *others = joint.parts
+    sections: dict[str, list[object]] = {
+        "Symptom": _cards(_symptoms(joint)),
+        "Cause": _cards(_causes(joint)),
+        "Before and after": list(_before_and_after(joint)),
+        "What fix changes": [Diff(diff)] if (diff := _diff_of_fix(joint)) else [],
+    }
+    for part in joint.parts:
+        heading = f"Evidence of {joint.word} {part.number}: {part.title}" if others else "Evidence"
+        sections[heading] = list(_evidence(part))
+
+    # One result opens with its own card, so that what it could not see stands at the top.
+    blocks: list[object] = [joint if others else sections["Evidence"].pop(0)]
+    drawn: set[str] = set()
+    for heading, content in sections.items():
+        content = [each for each in content if not isinstance(each, Picture) or each.alt not in drawn]
+        drawn |= {each.alt for each in content if isinstance(each, Picture)}
+        blocks += [Heading(heading), *content] if content else []
+    subjects = dict.fromkeys(part.run.subject or part.run.case for part in joint.parts if part.run)
+    return write_page(path, f"Post-mortem of {joined(list(subjects), 3) or first.title}", blocks)
+
+
+def _cards(cards: Iterator[Card]) -> list[object]:
+    """What several results say alike is said once."""
+    distinct: dict[str, Card] = {}
+    for card in cards:
+        distinct.setdefault(card.headline, card)
+    more = [f"{len(distinct) - _MOST:,} more are in the evidence below."] if len(distinct) > _MOST else []
+    return [*list(distinct.values())[:_MOST], *more]
+
+
+def _quoted(text: str) -> str:
+    """Cut at a blank, since the start of a secret is no longer known for one."""
+    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE].rpartition(' ')[0]} …"
+
+
+def _symptoms(joint: PostMortem) -> Iterator[Card]:
+    for part in joint.parts:
+        if isinstance(part.result, Explanation):
+            yield from (Card(f"Reported: {_quoted(each.example)}") for each in part.result.diagnoses)
+        pairs = [pair for pair in joint.pairs if pair.part is part]
+        if pairs and part.result.case in CASE_NAMES:
+            yield Card(get_case(part.result.case).symptom, lines=[f"Seen: {_quoted(_example(pairs[0]))}"])
+        elif pairs:
+            for pair in pairs:
+                yield Card(
+                    f"In the {part.title}, {pair.before.question.says}", lines=[_quoted(_example(pair))]
+                )
+        elif part.conclusion.tone == "fault" and not isinstance(
+            part.result, Explanation | CheckResult | FixResult
+        ):
+            yield Card(part.conclusion.headline)
+
+
+def _example(pair: Pair) -> str:
+    return pair.before.example or pair.before.finding
+
+
+def _causes(joint: PostMortem) -> Iterator[Card]:
+    """A finding is only a likely cause, and each card says where it comes from."""
+    for part in joint.parts:
+        source = f"From {joint.word} {part.number}, {part.title}." if joint.parts[1:] else ""
+        pairs = [pair for pair in joint.pairs if pair.part is part]
+        findings = _findings(part)
+        for each in findings:
+            headline = f"{each['severity'].capitalize()}: {each['code']} in '{each['model']}'"
+            yield Card(headline, lines=[each["message"], f"Fix: {each['fix']} {source}".strip()])
+        if pairs and part.result.case in CASE_NAMES:
+            case = get_case(part.result.case)
+            yield Card(case.cause, lines=[f"Fix: {case.fix}", f"Affected: {case.affected}"])
+        elif pairs and not findings and (reading := diagnose(_example(pairs[0]))):
+            yield Card(reading.summary, lines=[f"{reading.steps} {source}".strip()])
+    for part in joint.parts:  # last, since one message may have several causes
+        if isinstance(part.result, Explanation):
+            yield from (Card(each.summary, lines=[f"Next: {each.steps}"]) for each in part.result.diagnoses)
+
+
+def _findings(part: Part) -> list[dict[str, Any]]:
+    found = part.run.findings if part.run else []
+    if isinstance(part.result, CheckResult):
+        found = [finding.to_json() for finding in part.result.findings]
+    return [each for each in found if each["severity"] != "info"]
+
+
+def _before_and_after(joint: PostMortem) -> Iterator[object]:
+    rows = [*_trial_rows(joint), *_finding_rows(joint)]
+    if rows and joint.parts[1:]:
+        yield Table(["What", "Before", "After"], rows)
+    repeated = [pair for pair in joint.pairs if pair.after]
+    if repeated:
+        yield _draw_pairs(joint, repeated)
+    for part, later in _repetitions(joint):
+        yield from _changes(joint, part, later)
+    for part in joint.parts:
+        if part.run and any(trial.ran and trial.role == "fix" for trial in part.run.trials):
+            yield before_after(part.run)
+
+
+def _cell(joint: PostMortem, part: Part, trial: Trial) -> str:
+    counted = f"{trial.faults:,} of {trial.total:,} {trial.unit}"
+    result = counted if trial.status.endswith("seen") else trial.status
+    return f"{MARKS[trial.conclusion.tone]} {result}, in {joint.word} {part.number}"
+
+
+def _trial_rows(joint: PostMortem) -> Iterator[list[str]]:
+    for pair in joint.pairs:
+        after = "not tried again"
+        fixes = [each for each in pair.part.result.trials if each.ran and each.role == "fix"]
+        if pair.later and pair.after:
+            after = _cell(joint, pair.later, pair.after)
+            if pair.after.status == "no fault seen" and not pair.is_ruled_out:
+                after = (
+                    f"? none in {pair.after.total:,}, too few to tell, in {joint.word} {pair.later.number}"
+                )
+        elif own := [each for each in fixes if each.name.startswith(f"{pair.before.name}, ")]:
+            after = f"{_cell(joint, pair.part, own[0])}, with the fix"
+        elif fixes and pair.part.result.case in CASE_NAMES:
+            continue  # a case's fixes belong to all of its faults, and its figure has them
+        yield [f"{pair.part.title}: {pair.before.name}", _cell(joint, pair.part, pair.before), after]
+
+
+def _repetitions(joint: PostMortem) -> Iterator[tuple[Part, Part]]:
+    """The first and the last run of each thing that was run more than once."""
+    for part in joint.parts:
+        alike = [each for each in joint.parts if each.repeats(part)]
+        if alike[1:] and alike[0] is part:
+            yield part, alike[-1]
+
+
+def _finding_rows(joint: PostMortem) -> Iterator[list[str]]:
+    """A finding that is gone gets no tick: the later run may not have been able to see it."""
+    for parts in _repetitions(joint):
+        found = [[f"{each['code']} in '{each['model']}'" for each in _findings(part)] for part in parts]
+        for name in dict.fromkeys([*found[0], *found[1]]):
+            cells = (
+                f"{'found' if name in names else 'not reported'} in {joint.word} {part.number}"
+                for names, part in zip(found, parts, strict=True)
+            )
+            yield [name, *cells]
+
+
+def _draw_pairs(joint: PostMortem, pairs: list[Pair]) -> Picture:
+    trials = [
+        dataclasses.replace(
+            trial, name=f"{joint.word.capitalize()} {part.number}: {trial.name}", role="fault"
+        )
+        for pair in pairs
+        for part, trial in ((pair.part, pair.before), (pair.later, pair.after))
+        if part and trial
+    ]
+    runs = [pair.part.result for pair in pairs]
+    notes = dict.fromkeys(note for run in runs for note in run.notes[:1] if run.case == "rehearsal")
+    return before_after(Examination("", runs[0].provenance, trials, notes=list(notes)))
+
+
+def _changes(joint: PostMortem, part: Part, later: Part) -> Iterator[object]:
+    """What differs between the two: the release, and the configs that were stored."""
+    one, other = part.result, later.result
+    between = f"between {joint.word}s {part.number} and {later.number}"
+    if one.server["version"] != other.server["version"]:
+        yield f"The server went from {one.server['version']} to {other.server['version']} {between}."
+    names = sorted(name for name in {*one.files, *other.files} if name.startswith("configs/"))
+    models = [Path(name).stem for name in names]
+    lines: list[str] = []
+    for name in names:
+        old, new = (shareable_config(run.files.get(name, ""), models).splitlines() for run in (one, other))
+        lines += difflib.unified_diff(old, new, name, name, lineterm="")
+    if lines:
+        yield from (f"The configs changed {between}:", Diff("\n".join(lines)))
+    elif names:
+        yield f"No config changed {between}. A run stores neither code nor the values of parameters."
+
+
+def _diff_of_fix(joint: PostMortem) -> str:
+    """Of the copy that was written, else of the one that would be."""
+    results = [part.result for part in joint.parts]
+    diffs = [each.diff for each in results if isinstance(each, FixResult)]
+    diffs = diffs or [preview_fix(each) for each in results if isinstance(each, CheckResult)][:1]
+    diffs += [
+        text
+        for part in joint.parts
+        if part.run
+        for name, text in part.run.files.items()
+        if name.endswith(".diff")
+    ]
+    return next(filter(None, diffs), "")
+
+
+def _evidence(part: Part) -> Iterator[object]:
+    """Its card comes first."""
+    result = part.result
+    if isinstance(result, Stacks):  # its own card quotes the reader's code
+        lines = [each.says for each in result.questions[1:]]
+        yield Card(result.conclusion.headline, result.conclusion.tone, [*lines, *result.advice])
+        return
+    yield result
+    if part.run:
+        yield from with_pictures(part.run).pictures()
+    if isinstance(result, Examination):
+        yield f"Made {describe(result.provenance)}."
+    elif isinstance(result, CheckResult):
+        yield from draw_findings(result)
+    elif isinstance(result, Disorder) and result.total:
+        yield draw_crossings(result)
+    elif isinstance(result, TraceResult):
+        yield result.draw_timeline()
