@@ -1,4 +1,4 @@
-"""The hang behind a full queue. Its notebook runs the sweep."""
+"""The hang behind a full queue. Its notebook runs the sweep and the look-alikes."""
 
 import pandas as pd
 import pytest
@@ -40,6 +40,21 @@ def test_a_refusal_is_no_hang_and_no_cure():
     assert judged(hangs.hangs_on_overflow, "ok", OVERTAKEN, "").doubt == "the queue never overflowed"
 
 
+def test_a_star_needs_a_sign_from_every_server():
+    def examined(pending):
+        signs = {"next_request": "no answer", "server_ready": True, "model_ready": True, "log": ""}
+        history = pd.DataFrame({"status": ["NO_ANSWER"], "outcome": "unfinished", "detail": ""})
+        return Trial(
+            "t", "control", history, facts={"signs": {**signs, "pending": pending, "stacks": ["", ""]}}
+        )
+
+    def starred(*counts):
+        rows = hangs.tell_apart(*map(examined, counts)).rows
+        return [cell for row in rows for cell in row if "★" in cell]
+
+    assert starred(0, 1, 2) == ["★ 0"] and starred(0, 1, None) == []
+
+
 @pytest.mark.live
 def test_it_hangs_and_an_unbounded_queue_cures_it():
     run = casebook.reproduce("queue-full-hang")
@@ -57,12 +72,13 @@ def test_a_current_release_fails_instead_and_gets_no_tick(current):
 
 
 @pytest.mark.live
-def test_the_evidence_tells_the_look_alikes_apart():
+def test_the_evidence_tells_the_look_alikes_apart(current):
     with Session(CASE) as session:
         trials = [session.explore(name) for name in ("full queue", "stuck line", "dead stub", "no free slot")]
-    assert [bool(trial.faults) for trial in trials] == [True, False, False, False]
+    assert not any(trial.faults for trial in trials)
     rows = {name: cells for name, *cells in hangs.tell_apart(*trials).rows}
-    assert rows["The next request"][0] == "★ answered" and rows["Readiness"] == ["ready"] * 4
+    assert rows["The client"][0] == "★ Exceeds maximum queue size"
+    assert rows["Readiness"] == ["ready", "ready", "★ server and model not ready", "ready"]
     assert rows["Pending requests"] == ["0", "1", "0", "2"]
     assert "is not healthy" in rows["The client"][2] and "backlog" in rows["The verbose log"][3]
     if "not read" not in rows["stacks"][0]:  # the system may forbid it
