@@ -68,6 +68,7 @@ LOOK_ALIKES = {
     "inherited": model("y = x * self.k", top="from base import Base").replace("Model:", "Model(Base):"),
     "decorated": model("y = self.f(x)", methods="@inject\ndef f(self, x, more): ...", top="inject = id"),
     "property": model("y = self.k.astype(np.float32)", methods="@property\ndef k(self): return np.ones(1)"),
+    "cast-by-code": model("y = x.astype('<f4')"),
     "cast-again": model("y = x.astype(np.int32)\ny = y.astype(np.float32)"),
     "cast-for-inside": model("ids = x.astype(np.int32)\ny = table[ids]", top="table = np.ones(9, 'f4')"),
     "cast-then-lost": model("y = np.sqrt(x.astype(np.int16))"),

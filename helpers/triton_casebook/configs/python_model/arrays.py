@@ -1,7 +1,5 @@
 """The type and the number of dimensions that NumPy and PyTorch give, where these are certain."""
 
-import numpy as np
-
 from triton_casebook.configs.python_model.values import NONE, UNKNOWN, Arguments, Value, either, sequence
 
 _NUMBERS = {
@@ -38,7 +36,7 @@ def dtype_of(value: Value) -> str:
     if word[:1] in ("S", "U") and word[1:].isdigit() or word in ("S", "U", "O"):
         return {"S": "bytes_", "U": "str_", "O": "object"}[word[0]]
     if word in ("f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"):
-        return np.dtype(word).name
+        return {"f": "float", "i": "int", "u": "uint"}[word[0]] + str(8 * int(word[1]))
     return _TYPE_WORDS.get(word, "")
 
 
