@@ -33,6 +33,7 @@ def explain(
     """Say what an error or a log means, and what to do next. Exit 1 if nothing is recognised."""
     from triton_casebook import explain as explaining
     from triton_casebook.explain.source import Logs, Source
+    from triton_casebook.privacy import scrub_values, without_secrets
 
     words = words or ["-"]
     text = " ".join(words)
@@ -48,7 +49,8 @@ def explain(
     result = explaining.explain(source, repo=repo, triton=triton)
     if source is text and not (result.diagnoses or result.leads and " " in text):
         _refuse_missing_file(words)
-    emit(as_json, result.to_json(), result, result.conclusion.exit_status)
+    data = scrub_values(result.to_json(), ("code", "model", "name", "source")) if as_json else {}
+    emit(as_json, data, without_secrets(repr(result)), result.conclusion.exit_status)
 
 
 def _exists(word: str) -> bool:

@@ -4,7 +4,17 @@ A config is shared by an allow-list, and free text is scrubbed. Names, roles, ou
 structure, and stay.
 """
 
-from triton_casebook.privacy.redactor import Redactor, hide, keep, scrub
+from triton_casebook.privacy.redactor import Redactor, hide, keep, scrub, scrub_values, without_secrets
 from triton_casebook.privacy.sharing import hide_config_secrets, shareable_config, shareable_diff
 
-__all__ = ["Redactor", "hide", "hide_config_secrets", "keep", "scrub", "shareable_config", "shareable_diff"]
+__all__ = [
+    "Redactor",
+    "hide",
+    "hide_config_secrets",
+    "keep",
+    "scrub",
+    "scrub_values",
+    "without_secrets",
+    "shareable_config",
+    "shareable_diff",
+]

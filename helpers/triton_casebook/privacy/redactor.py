@@ -4,9 +4,9 @@ import functools
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from ahocorasick_rs import AhoCorasick
@@ -82,6 +82,28 @@ def scrub(text: str) -> str:
     return Redactor()(text) if text else text
 
 
+def scrub_values(value: Any, structure: Collection[str] = ()) -> Any:
+    """JSON with each string scrubbed, but for those under the keys ``structure``, which are names."""
+    if isinstance(value, dict):
+        return {
+            key: each if key in structure else scrub_values(each, structure) for key, each in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [scrub_values(each, structure) for each in value]
+    return scrub(value) if isinstance(value, str) else value
+
+
+def without_secrets(text: str) -> str:
+    """For the reader's own terminal, where a path or a host may be the very fault, and so stays."""
+    return without_credentials(_replaced(text, tuple(surroundings.secrets()), (), ()))
+
+
+def _replaced(text: str, secrets: tuple[str, ...], places: Replacements, names: Replacements) -> str:
+    text = without_parameters(text, _kept.__contains__, hide_value)
+    state = (_additions, id(_hidden), len(_hidden), len(_kept))
+    return _literals(secrets, places, names, state).replaced(text)
+
+
 class Redactor:
     """Call it on a text. ``folders`` are further places to hide, such as where a notebook ran."""
 
@@ -91,9 +113,7 @@ class Redactor:
         self._secrets = tuple(surroundings.secrets())
 
     def __call__(self, text: str) -> str:
-        text = without_parameters(text, _kept.__contains__, hide_value)
-        state = (_additions, id(_hidden), len(_hidden), len(_kept))
-        text = _literals(self._secrets, self._places, self._names, state).replaced(text)
+        text = _replaced(text, self._secrets, self._places, self._names)
         return _RESOLVED_ADDRESS.sub("<server>", paths.shortened(without_credentials(text)))
 
 

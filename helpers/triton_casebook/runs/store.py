@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from triton_casebook.errors import CasebookError
-from triton_casebook.privacy import keep, scrub, shareable_config
+from triton_casebook.privacy import keep, scrub, scrub_values, shareable_config
 from triton_casebook.runs.examination import Examination
 from triton_casebook.runs.migration import from_version_1
 from triton_casebook.runs.provenance import describe
@@ -274,11 +274,7 @@ def _replace(path: Path, content: bytes) -> None:
 
 
 def _scrubbed(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: each if key in _STRUCTURE else _scrubbed(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_scrubbed(each) for each in value]
-    return scrub(value) if isinstance(value, str) else value
+    return scrub_values(value, _STRUCTURE)
 
 
 def _scrubbed_file(name: str, text: str) -> str:
