@@ -54,6 +54,11 @@ class Part:
     result: Any
 
     @property
+    def kind(self) -> str:
+        """The name of its class, which can be asked with nothing imported."""
+        return type(self.result).__name__
+
+    @property
     def run(self) -> Record | None:
         return self.result if isinstance(self.result, Record) else None
 

@@ -1,4 +1,7 @@
-"""A post-mortem as one page: symptom, cause, before beside after, and then the evidence."""
+"""A post-mortem as one page: symptom, cause, before beside after, and then the evidence.
+
+What only one kind of result needs is imported where it is met: all of it takes longer than a page does.
+"""
 
 import dataclasses
 import difflib
@@ -8,22 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from triton_casebook.cases import CASE_NAMES, get_case
-from triton_casebook.checking.result import CheckResult
 from triton_casebook.collection.post_mortem import Pair, Part, PostMortem
 from triton_casebook.collection.stored import with_pictures
 from triton_casebook.configs.findings import joined
-from triton_casebook.explain import Explanation, diagnose
-from triton_casebook.fixing.fixer import FixResult, preview_fix
-from triton_casebook.graphs.findings import draw_findings
-from triton_casebook.ordering import draw_crossings
-from triton_casebook.ordering.disorder import Disorder
-from triton_casebook.ordering.traces.result import TraceResult
-from triton_casebook.privacy import shareable_config
+from triton_casebook.privacy import scrub, shareable_config
 from triton_casebook.runs import before_after
 from triton_casebook.runs.examination import Examination
 from triton_casebook.runs.provenance import describe
+from triton_casebook.runs.record import REPRODUCED
 from triton_casebook.runs.trial import Trial
-from triton_casebook.stacks import Stacks
 from triton_casebook.view.cards import MARKS, Card, Table
 from triton_casebook.view.figures import Picture
 from triton_casebook.view.page import Diff, Heading, require_replaceable, write_page
@@ -41,6 +37,10 @@ def write_post_mortem(joint: PostMortem, path: str | os.PathLike[str]) -> Path:
         "Before and after": list(_before_and_after(joint)),
         "What fix changes": [Diff(diff)] if (diff := _diff_of_fix(joint)) else [],
     }
+    if sections["Cause"] and not all(map(_reproduces_a_case, joint.parts)):
+        sections["Cause"].insert(
+            0, "What the results point to. A cause is proved when its fix ends the fault."
+        )
     for part in joint.parts:
         heading = f"Evidence of {joint.word} {part.number}: {part.title}" if others else "Evidence"
         sections[heading] = list(_evidence(part))
@@ -66,25 +66,28 @@ def _cards(cards: Iterator[Card]) -> list[object]:
 
 
 def _quoted(text: str) -> str:
-    """Cut at a blank, since the start of a secret is no longer known for one."""
-    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE].rpartition(' ')[0]} …"
+    text = scrub(text)  # a secret that is cut in two is no longer known for one
+    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}…"
+
+
+def _reproduces_a_case(part: Part) -> bool:
+    return bool(part.run and part.run.case in CASE_NAMES and part.run.verdict == REPRODUCED)
 
 
 def _symptoms(joint: PostMortem) -> Iterator[Card]:
     for part in joint.parts:
-        if isinstance(part.result, Explanation):
+        if part.kind == "Explanation":
             yield from (Card(f"Reported: {_quoted(each.example)}") for each in part.result.diagnoses)
         pairs = [pair for pair in joint.pairs if pair.part is part]
-        if pairs and part.result.case in CASE_NAMES:
-            yield Card(get_case(part.result.case).symptom, lines=[f"Seen: {_quoted(_example(pairs[0]))}"])
+        if _reproduces_a_case(part):
+            seen = [f"Seen: {_quoted(_example(pair))}" for pair in pairs[:1]]
+            yield Card(get_case(part.result.case).symptom, lines=seen)
         elif pairs:
             for pair in pairs:
                 yield Card(
                     f"In the {part.title}, {pair.before.question.says}", lines=[_quoted(_example(pair))]
                 )
-        elif part.conclusion.tone == "fault" and not isinstance(
-            part.result, Explanation | CheckResult | FixResult
-        ):
+        elif part.conclusion.tone == "fault" and part.kind not in ("Explanation", "CheckResult", "FixResult"):
             yield Card(part.conclusion.headline)
 
 
@@ -93,7 +96,6 @@ def _example(pair: Pair) -> str:
 
 
 def _causes(joint: PostMortem) -> Iterator[Card]:
-    """A finding is only a likely cause, and each card says where it comes from."""
     for part in joint.parts:
         source = f"From {joint.word} {part.number}, {part.title}." if joint.parts[1:] else ""
         pairs = [pair for pair in joint.pairs if pair.part is part]
@@ -101,19 +103,22 @@ def _causes(joint: PostMortem) -> Iterator[Card]:
         for each in findings:
             headline = f"{each['severity'].capitalize()}: {each['code']} in '{each['model']}'"
             yield Card(headline, lines=[each["message"], f"Fix: {each['fix']} {source}".strip()])
-        if pairs and part.result.case in CASE_NAMES:
+        if _reproduces_a_case(part):
             case = get_case(part.result.case)
             yield Card(case.cause, lines=[f"Fix: {case.fix}", f"Affected: {case.affected}"])
-        elif pairs and not findings and (reading := diagnose(_example(pairs[0]))):
-            yield Card(reading.summary, lines=[f"{reading.steps} {source}".strip()])
+        elif pairs and not findings:
+            from triton_casebook.explain import diagnose
+
+            if reading := diagnose(_example(pairs[0])):
+                yield Card(reading.summary, lines=[f"{reading.steps} {source}".strip()])
     for part in joint.parts:  # last, since one message may have several causes
-        if isinstance(part.result, Explanation):
+        if part.kind == "Explanation":
             yield from (Card(each.summary, lines=[f"Next: {each.steps}"]) for each in part.result.diagnoses)
 
 
 def _findings(part: Part) -> list[dict[str, Any]]:
     found = part.run.findings if part.run else []
-    if isinstance(part.result, CheckResult):
+    if part.kind == "CheckResult":
         found = [finding.to_json() for finding in part.result.findings]
     return [each for each in found if each["severity"] != "info"]
 
@@ -209,9 +214,11 @@ def _changes(joint: PostMortem, part: Part, later: Part) -> Iterator[object]:
 
 def _diff_of_fix(joint: PostMortem) -> str:
     """Of the copy that was written, else of the one that would be."""
-    results = [part.result for part in joint.parts]
-    diffs = [each.diff for each in results if isinstance(each, FixResult)]
-    diffs = diffs or [preview_fix(each) for each in results if isinstance(each, CheckResult)][:1]
+    diffs = [part.result.diff for part in joint.parts if part.kind == "FixResult"]
+    if not diffs and (checked := [part.result for part in joint.parts if part.kind == "CheckResult"]):
+        from triton_casebook.ensembles import preview_fix
+
+        diffs = [preview_fix(checked[0])]
     diffs += [
         text
         for part in joint.parts
@@ -225,7 +232,7 @@ def _diff_of_fix(joint: PostMortem) -> str:
 def _evidence(part: Part) -> Iterator[object]:
     """Its card comes first."""
     result = part.result
-    if isinstance(result, Stacks):  # its own card quotes the reader's code
+    if part.kind == "Stacks":  # its own card quotes the reader's code
         lines = [each.says for each in result.questions[1:]]
         yield Card(result.conclusion.headline, result.conclusion.tone, [*lines, *result.advice])
         return
@@ -234,9 +241,13 @@ def _evidence(part: Part) -> Iterator[object]:
         yield from with_pictures(part.run).pictures()
     if isinstance(result, Examination):
         yield f"Made {describe(result.provenance)}."
-    elif isinstance(result, CheckResult):
+    elif part.kind == "CheckResult":
+        from triton_casebook.ensembles import draw_findings
+
         yield from draw_findings(result)
-    elif isinstance(result, Disorder) and result.total:
+    elif part.kind == "Disorder" and result.total:
+        from triton_casebook.ordering import draw_crossings
+
         yield draw_crossings(result)
-    elif isinstance(result, TraceResult):
+    elif part.kind == "TraceResult":
         yield result.draw_timeline()

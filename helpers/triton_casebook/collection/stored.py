@@ -44,10 +44,13 @@ class StoredRun(Run, _ShownWithPictures):
     """A ``Run`` that knows its case's figures, and shows them in a cell."""
 
     def pictures(self) -> "list[Picture]":
-        from triton_casebook.collection import subject
         from triton_casebook.runs import before_after
 
-        graphs = subject.graphs(self) if self.subject else []
+        graphs = []
+        if self.subject:
+            from triton_casebook.collection import subject
+
+            graphs = subject.graphs(self)
         rates = [before_after(self)] if any(trial.ran for trial in self.trials) else []
         own = get_case(self.case).pictures(self) if self.case in CASE_NAMES else []
         return [*graphs, *rates, *own]
