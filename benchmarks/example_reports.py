@@ -22,6 +22,7 @@ def nested(folder: Path) -> Path:
 
 
 def main(*names: str) -> None:
+    releases = list(map(str, startable_releases()))
     with tempfile.TemporaryDirectory() as scratch:
         sources = {
             "output-subset": (DATA / "example-deployment", "output-subset"),
@@ -29,7 +30,7 @@ def main(*names: str) -> None:
         }
         for name in names or sources:
             (source, fault), made = sources[name], Path(scratch, name)
-            result = reduce(source, out=made, fault=fault, also=list(map(str, startable_releases())))
+            result = reduce(source, out=made, triton="2.51", fault=fault, also=releases)
             print(result)
             assert result.verdict == "reproduced" and result.is_minimal
             shutil.rmtree(DATA / "reports" / name, ignore_errors=True)

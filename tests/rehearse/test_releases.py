@@ -91,7 +91,7 @@ def faults(run):
 
 @pytest.mark.live
 def test_a_full_queue_hangs_a_stream_and_fix_cures_it(tmp_path):
-    run = rehearse(queued(tmp_path, 20))
+    run = rehearse(queued(tmp_path))
     assert faults(run) == {"control": False, "fault": True, "fix": False}
     assert "full queue of 'decode'" in run.conclusion.headline and run.trials[1].has_fault("hang")
 

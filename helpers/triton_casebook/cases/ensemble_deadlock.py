@@ -54,7 +54,7 @@ CASE = Case(
             in_reproduce=False,
         ),
         _widened("race widened", "fault"),
-        _widened("race widened on 2.33", "fault", version="2.33", in_reproduce=False),
+        _widened("the installed release", "fault", in_reproduce=False),
         _widened("one core", "control", pause=False, cores=1, in_reproduce=False),
         _widened("one core, held open", "fault", cores=1, in_reproduce=False),
         _widened(

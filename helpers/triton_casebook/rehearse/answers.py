@@ -45,12 +45,15 @@ class Question:
 
 def input_shapes(stand_ins: StandIns, question: Question) -> dict[str, tuple[str, list[int]]]:
     """The numpy type and the shape of each input to send."""
-    leading = [question.batch] if stand_ins.top.max_batch_size else []
-    return {
-        tensor.name: (dtype_name(tensor), leading + request_dims(stand_ins.configs, stand_ins.name, tensor))
-        for tensor in stand_ins.top.input
-        if tensor.name not in question.omitted
-    }
+    shapes = {}
+    for tensor in (each for each in stand_ins.top.input if each.name not in question.omitted):
+        dims = request_dims(stand_ins.configs, stand_ins.name, tensor)
+        if stand_ins.top.max_batch_size:
+            dims = [question.batch, *dims]
+        elif question.batch > 1 and tensor.dims[0] == -1:  # its steps take that for the batch
+            dims = [question.batch, *dims[1:]]
+        shapes[tensor.name] = (dtype_name(tensor), dims)
+    return shapes
 
 
 def largest_tensor_bytes(stand_ins: StandIns) -> int:

@@ -83,7 +83,8 @@ class Gaps:
             says = f"{listed(unjudged)} could not be judged in full"
             questions.append(Question("the configs", "not-seen", says))
         has_takers = any(any(stream_takers(each)) for each in self.survey.checked.ensembles)
-        if has_takers and ORDER not in by_code and (why := self.releases.why_no_proof(ORDER)):
+        is_said = ORDER in by_code or any(each.code == ORDER for each in self.tried)
+        if has_takers and not is_said and (why := self.releases.why_no_proof(ORDER)):
             says = f"the order of the streams of '{self.survey.stand_ins.name}' is not proved: {why}"
             questions.append(Question("the order of streams", "not-seen", says))
         return questions

@@ -147,7 +147,7 @@ class Survey:
         length = 3 if stand_ins.has_sequences else 1
         total = max(len(questions), (12 if stand_ins.is_streamed else 48) // length)
         if self.found("join-race"):  # each is slow under the pause, and a few may be set aside
-            total = 4 * len(questions)
+            total = 4 * max(len(questions), 3)
         return self.load(
             questions,
             length * total,
@@ -244,7 +244,9 @@ def _optional_input(survey: Survey, finding: Finding) -> Hazard | None:
 
 
 def _batch_of_two(survey: Survey, finding: Finding) -> Hazard | None:
-    if survey.stand_ins.top.max_batch_size < 2 or survey.is_pruned_wrongly(()):
+    top = survey.stand_ins.top
+    has_open_batch = not top.max_batch_size and any(tensor.dims[0] == -1 for tensor in top.input)
+    if not (top.max_batch_size > 1 or has_open_batch) or survey.is_pruned_wrongly(()):
         return None
     load = survey.load([Question(batch=2)], 10, signature="unexpected shape|must specify batch-size 1")
     return Hazard(finding, "batch of two at a step that does not batch", load)
@@ -281,7 +283,7 @@ def _queue_overflow(survey: Survey, finding: Finding) -> Hazard | None:
     label = Flow.of(survey.stand_ins.configs[finding.model]).label(step)
     if finding.code == "step-queue-full":
         return _pile_up(survey, finding, f"stream into the full queue of {label}", step, room)
-    return _pile_up(survey, finding, f"hang at the full queue of {label}", step, room)
+    return _pile_up(survey, finding, f"requests into the full queue of {label}", step, room)
 
 
 def _pile_up(survey: Survey, finding: Finding, name: str, step: int, room: int) -> Hazard | None:

@@ -105,7 +105,7 @@ def _provoke(server: Triton, stand_ins: StandIns, model: str, hazard: Hazard, is
 
 def _judge(hazard: Hazard, typed: Version | None, evidence: Evidence, log: str) -> Evidence:
     evidence = judge_answers(hazard.load, evidence, log)
-    if hazard.code == "nested-output-subset":
+    if hazard.may_end_the_server:
         evidence = _crash(evidence, log)
     if hazard.is_race:
         evidence = could_have_raced(evidence, log)
@@ -117,7 +117,7 @@ def _judge(hazard: Hazard, typed: Version | None, evidence: Evidence, log: str) 
 
 
 def _crash(evidence: Evidence, log: str) -> Evidence:
-    """A request that an inner ensemble fails can end the server. Its log then names a signal."""
+    """A step that fails at once, with another beside it, can end the server. Its log then names a signal."""
     signal = re.search(r"Signal \(\d+\) received|Segmentation fault|double free|corrupted|Aborted", log)
     if evidence.failure != DIED or not signal:
         return evidence

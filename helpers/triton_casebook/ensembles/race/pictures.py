@@ -121,7 +121,7 @@ def _draw_story(axes: Axes, story: list[Scheduler], join: int) -> None:
 def draw_rates(*trials: Trial) -> Picture:
     """The failure rate at each concurrency of each trial."""
     rows = [
-        (f"{trial.name}, {level} in flight", int((part["outcome"] == FAULT).sum()), len(part))
+        (_label(trial, level), int((part["outcome"] == FAULT).sum()), len(part))
         for trial in trials
         if "in_flight" in trial.history
         for level, part in trial.history.groupby("in_flight", sort=False)
@@ -143,10 +143,15 @@ def draw_rates(*trials: Trial) -> Picture:
         axes.bar_label(bars, [f"{faults:,} of {total:,}" for _, faults, total in rows], padding=5)
         axes.set_yticks(range(len(rows)), [name for name, *_ in rows])
         axes.invert_yaxis()
-        axes.set(
-            xlim=(0, 125 * max([*rates, 0.01])), xlabel='Requests that failed with "unexpected deadlock" (%)'
-        )
+        widest = 125 * max([*rates, 0.01])
+        axes.set(xlim=(0, widest), xlabel='Requests that failed with "unexpected deadlock" (%)')
+        axes.set_xticks([tick for tick in axes.get_xticks() if tick <= min(100, widest)])
     return picture
+
+
+def _label(trial: Trial, level: object) -> str:
+    suffix = f", {level} in flight"
+    return trial.name.removesuffix(suffix) + suffix
 
 
 def draw_extra_runs(*trials: Trial) -> Picture:

@@ -69,7 +69,7 @@ _WORDS = {
     "inflight-limit-hang": ("max_inflight_requests hangs an ensemble", _STREAMED, "inflight-limit-hang"),
     "step-queue-full": ("A stream overflows the queue of the next step", _STREAMED, "step-queue-full"),
     "queue-full-hang": (
-        "An ensemble hangs when a step's queue is full",
+        "An ensemble hangs, or Triton crashes, when a step's queue is full",
         "every request is answered or refused.",
         "queue-full-hang",
     ),

@@ -126,7 +126,7 @@ def _reduce(
         witness = search.first(stand_ins)
         result.live_trials += len(search.trials)
         if witness:
-            search.must_crash = witness.has_crashed and fault != _NESTED
+            search.must_crash = witness.has_crashed and code == _NESTED and fault != _NESTED
             result.fault, result.out = CRASH if search.must_crash else code, folder
             result.notes += [*releases.notes([code]), *assumptions(stand_ins)]
             if rest := [each for each in codes if each != code]:
