@@ -110,7 +110,7 @@ def test_bisect_gives_the_inflight_limit_only_to_the_release_that_has_it(current
     with start_triton(Models.bundled("start").only("double")) as server:
         newest = server.version
     options = ["--model", "llm", "--fault", "deadlock", "--versions", f"2.51,{newest}"]
-    found = cli_json("bisect", "--repo", limited(tmp_path), *options)
+    found = cli_json("bisect", "--repo", limited(tmp_path), *options, status=1)
     assert [each["verdict"] for each in found["results"]] == ["not-reproduced", "reproduced"]
 
 

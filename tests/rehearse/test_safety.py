@@ -103,7 +103,9 @@ def test_a_rehearsal_and_a_bisection_show_the_readers_names_and_run_none(hostile
     assert f"in ensemble '{TOP}'" in run["output subsets"].example and list(run.stand_ins) == [step]
     assert any("unsafe-name" in said for said in run.conclusion.not_seen)
     assert step in open_run(run.folder).pictures()[0].alt
-    found = cli_json("bisect", "--repo", path, "--model", TOP, "--fault", "subsets", "--versions", "2.51")
+    found = cli_json(
+        "bisect", "--repo", path, "--model", TOP, "--fault", "subsets", "--versions", "2.51", status=1
+    )
     assert TOP in open_run(found["results"][0]["run_dir"]).trials[0].example
     page = run.write_page(tmp_path / "page.html").read_text()
     for text in (*texts_under(tmp_path / "runs").values(), page, json.dumps([run.to_json(), found])):
