@@ -13,6 +13,8 @@ from triton_casebook.runs import Evidence, Trial
 from triton_casebook.servers import Models
 from triton_casebook.sizes import backlog
 from triton_casebook.sizes.backlog import checkers, clip
+from triton_casebook.sizes.backlog.checkers import judge_backlog, judge_wasted_work
+from triton_casebook.sizes.backlog.workloads import bounded_models
 
 
 def played(make_ms, take_ms, *, pace_ms, work_ms, frames=80, is_unbounded=True):
@@ -22,7 +24,7 @@ def played(make_ms, take_ms, *, pace_ms, work_ms, frames=80, is_unbounded=True):
     history = pd.DataFrame({"made_s": made, "taken_s": taken, "done_s": taken, "grown_bytes": np.nan})
     facts = {"frames": frames, "pace_ms": pace_ms, "work_ms": work_ms, "is_unbounded": is_unbounded}
     evidence = Evidence(history.assign(outcome="ok", detail=""), "frames", facts)
-    return Trial("a clip", "fault", **vars(backlog.judge_backlog(evidence, "")))
+    return Trial("a clip", "fault", **vars(judge_backlog(evidence, "")))
 
 
 @pytest.mark.parametrize(
@@ -64,7 +66,7 @@ def test_work_after_a_cancellation(at_leaving, worked, status, faults):
         [checkers.DELIVERED] * 10 + [checkers.WORKED] * (worked - 10) + [checkers.NOT_WORKED] * (80 - worked)
     )
     history = pd.DataFrame({"frame": range(80), "fate": fates, "outcome": "ok", "detail": ""})
-    evidence = backlog.judge_wasted_work(Evidence(history, facts={"worked_at_leaving": at_leaving}), "")
+    evidence = judge_wasted_work(Evidence(history, facts={"worked_at_leaving": at_leaving}), "")
     trial = Trial("a clip", "fault", **vars(evidence))
     assert (trial.status, trial.faults) == (status, faults)
 
@@ -91,7 +93,7 @@ def test_a_clip_out_of_bounds_is_refused(settings):
 
 
 def test_the_bounded_ensemble_differs_in_one_field_and_is_not_exported():
-    models = backlog.bounded_models()
+    models = bounded_models()
     assert set(models) == {"decode", "detect", "video_bounded"}
     assert "  max_inflight_requests: 4\n" in models["video_bounded"].text
     assert models["video_bounded"].config.name == "video_bounded"

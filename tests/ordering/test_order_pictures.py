@@ -7,9 +7,11 @@ import pandas as pd
 import pytest
 
 from support import judged_stream
-from triton_casebook import CasebookError, ordering
+from triton_casebook import CasebookError, open_run, ordering
+from triton_casebook.bundled import DATA
 from triton_casebook.ordering.history import every_number_in_order
 from triton_casebook.runs import Evidence
+from triton_casebook.versions import NEWEST_MEASURED
 
 
 def history(numbers, **columns):
@@ -100,3 +102,22 @@ def test_a_file_that_is_no_trace_is_named(tmp_path, text):
         (tmp_path / "odd.json").write_text(text)
     with pytest.raises(CasebookError, match="odd.json is not a whole Triton trace"):
         ordering.read_trace(tmp_path / "odd.json")
+
+
+def test_the_stored_runs_show_which_fixes_stopped_working():
+    later = open_run(DATA / "runs" / f"shuffled-tokens-{NEWEST_MEASURED.short}")
+    assert "not live" in later.notes[0] and "a CPU build from source" in later.notes[0]
+    assert later.conclusion.exit_status == 0
+    assert [t.name for t in later.trials if t.role == "fix" and t.faults] == [
+        "preserve_ordering",
+        "one instance, batcher",
+    ]
+    picture = ordering.draw_settings({"before": open_run("shuffled-tokens"), "after": later})
+    assert "4 of 6 settings on Triton 2.51.0, and with 2 of 6 settings on Triton 2.70.0" in picture.title
+
+
+def test_an_undecided_trial_is_no_setting_that_kept_the_order():
+    run = open_run("shuffled-tokens")
+    run["one instance"].doubt = "too few"
+    picture = ordering.draw_settings({"a run": run})
+    assert "3 of 6" in picture.title and "1 instance, no batcher: ? inconclusive" in picture.alt

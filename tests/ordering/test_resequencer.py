@@ -16,6 +16,7 @@ from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 from triton_casebook.errors import CasebookError
 from triton_casebook.ordering import Resequencer, SequenceError
+from triton_casebook.ordering.reorder_buffer import ReorderBuffer
 
 Item = namedtuple("Item", "stream number tag", defaults=[0])
 seeded = settings(derandomize=True, deadline=None, max_examples=200)
@@ -139,10 +140,8 @@ def test_a_silent_stream_times_out_each_time_and_leaves_no_thread():
     sink, before = Sink(), set(threading.enumerate())
     ordered = resequencer(sink, max_wait=0.03)
     for number, events in ((1, 2), (4, 4)):
-        start = time.monotonic()
         ordered(Item("a", number), None)
         wait_until(lambda events=events: len(sink.events) == events)
-        assert time.monotonic() - start >= 0.03
         wait_until(lambda: set(threading.enumerate()) <= before)
     assert sink.story() == [("gap", 0), 1, ("gap", 2, 3), 4]
 
@@ -252,3 +251,13 @@ def test_a_response_with_no_usable_counter_is_handed_back(outputs, said):
 def test_bad_options_are_refused(options):
     with pytest.raises(CasebookError, match=next(iter(options))):
         Resequencer(print, "N", **options)
+
+
+def test_a_result_is_held_for_all_of_max_wait():
+    now = [0.0]
+    limits = {"first": 0, "max_buffered": 9, "max_wait": 5, "max_streams": 1}
+    buffer = ReorderBuffer(int, None, **limits, clock=lambda: now[0])
+    buffer.accept(1)
+    for now[0], held in ((4.9, 1), (5.0, 0)):
+        buffer.expire()
+        assert buffer.buffered == held

@@ -5,6 +5,7 @@ import pytest
 
 from triton_casebook.errors import CasebookError
 from triton_casebook.ordering import sequences
+from triton_casebook.ordering.sequences.causes import judge_refusals
 from triton_casebook.runs import Evidence, Trial
 
 REFUSED = (
@@ -33,7 +34,7 @@ def sequence(*chunks, number=0, ends=True):
 def judged(rows, provoked=None):
     facts = {"slots": 1, "idle_limit_s": 1.0, "provoked": provoked, "first_answer_s": 0.9}
     history = pd.DataFrame(rows).astype({"slot": float, "heard_before": float})
-    return Trial("a trial", "fault", **vars(sequences.judge_refusals(Evidence(history, facts=facts), "")))
+    return Trial("a trial", "fault", **vars(judge_refusals(Evidence(history, facts=facts), "")))
 
 
 SLOW_START = sequence((0, 0.1, 1.0), (0.4, 1.4, 1.41, REFUSED), number=1)

@@ -11,7 +11,7 @@ from triton_casebook.load import Calls, infer_request
 from triton_casebook.servers import Triton
 from triton_casebook.servers.endpoint import Endpoint
 from triton_casebook.servers.perf import run_perf
-from triton_casebook.sizes.images import run_perf_client
+from triton_casebook.sizes.images import judge_images, run_perf_client, send_images
 
 pytestmark = pytest.mark.live
 CASE = "batch-size-limit"
@@ -81,8 +81,8 @@ def test_a_bad_image_fails_alone(case, model):
 
 def test_a_clean_run_with_no_large_batch_is_in_doubt(case):
     with start_triton(case.models.only("image_held").edited("image_held", "dynamic_batching", "#")) as server:
-        recorded = sizes.send_images(server, "image_held", 8, rounds=1)
-    assert sizes.judge_images(recorded, "").doubt == "Triton never formed a batch of 7"
+        recorded = send_images(server, "image_held", 8, rounds=1)
+    assert judge_images(recorded, "").doubt == "Triton never formed a batch of 7"
 
 
 def test_channel_args_drop_the_limits_of_plain_tritonclient_and_keepalive_options_do_not(case):

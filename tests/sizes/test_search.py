@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from triton_casebook.errors import CasebookError
-from triton_casebook.sizes import is_size_refusal, largest_passing
+from triton_casebook.sizes.search import is_size_refusal, largest_passing
 
 
 def limited_to(limit, other="Received message larger than max"):

@@ -2,6 +2,7 @@ import ipaddress
 import socket
 from unittest import mock
 
+import pandas as pd
 import psutil
 import pytest
 
@@ -10,6 +11,7 @@ from triton_casebook import open_run, sizes
 from triton_casebook.cases import get_case
 from triton_casebook.engine.session import Session
 from triton_casebook.errors import CasebookError
+from triton_casebook.runs import Evidence
 from triton_casebook.servers.torchserve import start_torchserve
 from triton_casebook.sizes import masks
 
@@ -95,6 +97,13 @@ def test_a_handler_that_cannot_load_is_quoted_and_leaves_no_process(tmp_path):
     with pytest.raises(CasebookError, match="the weights are missing"):
         start_torchserve(handler)
     assert set(psutil.Process().children(recursive=True)) <= before
+
+
+@pytest.mark.parametrize(("prediction_bytes", "outcome"), [(100, "error"), (101, "fault")])
+def test_a_dead_worker_is_a_size_fault_only_over_the_servers_limit(prediction_bytes, outcome):
+    history = pd.DataFrame([{"outcome": "error", "status": "INTERNAL", "detail": "Worker died."}])
+    facts = {"prediction_bytes": prediction_bytes, "response_limit": 100}
+    assert list(masks.judge_masks(Evidence(history, facts=facts), "").history["outcome"]) == [outcome]
 
 
 def test_settings_cannot_move_a_port():

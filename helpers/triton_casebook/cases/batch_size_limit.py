@@ -1,6 +1,7 @@
 """triton-inference-server/server issue 2130, on a reconstruction of the old Python backend's gRPC hop."""
 
 from functools import partial
+from typing import Any
 
 from triton_casebook.engine.case import Case, Plan
 from triton_casebook.runs import Evidence, Run
@@ -17,12 +18,12 @@ _HELD = "8 at once, reconstructed hop"
 _DRAWN = {_HELD: draw_triton_hops, "batch sweep": draw_batch_sizes, "concurrency sweep": draw_concurrency}
 
 
-def _plan(name: str, role: str, model: str, workload: "partial[Evidence]", cost: str = "") -> Plan:
-    return Plan(name, role, partial(workload, model=model), judge_images, [model], cost=cost)
+def _plan(name: str, role: str, model: str, workload: "partial[Evidence]", **more: Any) -> Plan:
+    return Plan(name, role, partial(workload, model=model), judge_images, [model], **more)
 
 
 def _notebook_only(name: str, model: str, workload: "partial[Evidence]") -> Plan:
-    return Plan(name, "fault", partial(workload, model=model), judge_images, [model], in_reproduce=False)
+    return _plan(name, "fault", model, workload, in_reproduce=False)
 
 
 def _pictures(run: Run) -> list[Picture]:
@@ -46,7 +47,6 @@ CASE = Case(
     "Eight image tensors are 4,817,136 bytes. The client's limit plays no part.",
     fix=advice("backend-hop-limit"),
     affected=f"{KNOWN_FAULTS['backend-hop-limit'].affected}; shown on a reconstruction of its internal hop",
-    version="2.51",
     decisive=_HELD,
     models=partial(Models.bundled, "batch-size-limit"),
     downloads={tool: partial(fetch_perf, tool) for tool in ("perf_client", "perf_analyzer")},
@@ -63,26 +63,20 @@ CASE = Case(
         _notebook_only(
             "concurrency sweep", "image_reported", partial(send_images, concurrency=range(1, 18, 2), rounds=4)
         ),
-        _plan(
-            "max_batch_size 6",
-            "fix",
-            "image_capped",
-            _EIGHT,
-            "Workaround. More and smaller batches, and the cap must follow the output's size.",
-        ),
+        _plan("max_batch_size 6", "fix", "image_capped", _EIGHT, cure="smaller-batch"),
         _plan(
             "hop's limit raised",
             "fix",
             "image_raised",
             _EIGHT,
-            "Fix, as in 20.11. An upgrade or a rebuilt backend; batches are still copied, and stop at 2 GiB.",
+            cost="An upgrade or a rebuilt backend. Batches are still copied, and stop at 2 GiB.",
         ),
         _plan(
             "shared-memory backend",
             "fix",
             "image_direct",
             _EIGHT,
-            "Fix, since 21.04. An upgrade, and room in /dev/shm for a whole batch.",
+            cost="An upgrade, and room in /dev/shm for a whole batch.",
         ),
     ],
 )

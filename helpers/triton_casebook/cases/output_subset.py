@@ -8,13 +8,13 @@ from pathlib import Path
 
 from triton_casebook.engine.case import Case, Plan
 from triton_casebook.ensembles import fix, subsets
+from triton_casebook.ensembles.subsets.workload import judge_subsets, request_subsets
 from triton_casebook.runs import Evidence, Run
 from triton_casebook.servers import Model, Models, Triton
 from triton_casebook.versions import KNOWN_FAULTS, advice
 from triton_casebook.view.figures import Picture
 
 _FIXED = ("chain", "branches", "outer")
-_REWIRED = "Workaround. Clients and your models stay as they are"
 
 
 def _models() -> Models:
@@ -42,15 +42,19 @@ def _models() -> Models:
 def _ask(server: Triton, ensemble: str, outputs: Sequence[Sequence[str]] | None = None) -> Evidence:
     """A fixed ensemble must give the values of the original. Those of ``outer`` are its inner chain's."""
     original = ensemble.removesuffix("_fixed").replace("outer", "chain")
-    return subsets.request_subsets(server, ensemble, reference=original, subsets=outputs)
+    return request_subsets(server, ensemble, reference=original, subsets=outputs)
 
 
-def _plan(name: str, role: str, ensemble: str, cost: str = "", in_reproduce: bool = False) -> Plan:
-    models = [ensemble, ensemble.removesuffix("_fixed")]
-    fault = "output-subset" if role == "fault" else None
-    workload = partial(_ask, ensemble=ensemble)
+def _plan(name: str, role: str, ensemble: str, in_reproduce: bool = False) -> Plan:
     return Plan(
-        name, role, workload, subsets.judge_subsets, models, fault, cost=cost, in_reproduce=in_reproduce
+        name,
+        role,
+        partial(_ask, ensemble=ensemble),
+        judge_subsets,
+        [ensemble, ensemble.removesuffix("_fixed")],
+        fault="output-subset" if role == "fault" else None,
+        cure="pass-through-steps" if role == "fix" else None,
+        in_reproduce=in_reproduce,
     )
 
 
@@ -71,7 +75,6 @@ CASE = Case(
     cause="Triton prunes the steps that a request does not need, miscounts, and drops a needed one.",
     fix=advice("output-subset"),
     affected=KNOWN_FAULTS["output-subset"].affected,
-    version="2.51",
     decisive="chain",
     models=_models,
     pictures=_pictures,
@@ -85,14 +88,12 @@ CASE = Case(
             "chain, asking for everything",
             "fix",
             partial(_ask, ensemble="chain", outputs=[["WASHED", "GRADE"]] * 2),
-            subsets.judge_subsets,
+            judge_subsets,
             ["chain"],
-            cost="Workaround. Every client changes; every step runs and every output travels.",
+            cure="request-every-output",
         ),
-        _plan(
-            "chain, fixed", "fix", "chain_fixed", f"{_REWIRED}; one more step and copy.", in_reproduce=True
-        ),
-        _plan("branches, fixed", "fix", "branches_fixed", f"{_REWIRED}; two more steps on one input."),
-        _plan("nested, fixed", "fix", "outer_fixed", f"{_REWIRED}; only the inner ensemble changes."),
+        _plan("chain, fixed", "fix", "chain_fixed", in_reproduce=True),
+        _plan("branches, fixed", "fix", "branches_fixed"),
+        _plan("nested, fixed", "fix", "outer_fixed"),
     ],
 )

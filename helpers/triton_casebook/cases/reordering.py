@@ -12,6 +12,11 @@ from triton_casebook.versions import KNOWN_FAULTS, advice
 from triton_casebook.view.figures import Picture
 
 _plan = partial(Plan, checker=judge_counter, is_race=True)
+_ONE_THREAD = partial(
+    counter_load, clients=1, requests=800, threads=1, skip_every=None, slow_every=None, rounds=3
+)
+OLD_WRITER, NEW_WRITER = "2.48", "2.49"
+"""The wheels on either side of the change to the server's stream writer."""
 
 
 def _pictures(run: Run) -> list[Picture]:
@@ -29,54 +34,41 @@ CASE = Case(
     title="Streamed responses arrive out of order",
     symptom="A decoupled model numbers its responses 1, 2, 3, 4, 5, and the client receives 1, 2, 3, 5, 4.",
     cause=(
-        "Triton keeps order only within one request. Up to 2.48 its gRPC writer lets responses to different "
-        "requests overtake each other, and on any version the model's own threads can."
+        f"Triton keeps order only within one request. Up to {OLD_WRITER} its gRPC writer lets "
+        "responses to different requests overtake each other, and on any version the model's own threads can."
     ),
     fix=advice("sender-race"),
     affected=f"{KNOWN_FAULTS['stream-reordering'].affected}; with several sending threads, any release",
-    version="2.48",
+    version=OLD_WRITER,
     decisive="one thread",
     models=partial(Models.bundled, "reordering"),
     pictures=_pictures,
     plans=[
+        _plan("within one request", "control", partial(counter_load, requests=1, replies=200)),
+        _plan("as reported", "fault", partial(counter_load, rounds=4), fault="sender-race"),
+        _plan("one thread", "fault", _ONE_THREAD, fault="stream-reordering"),
         _plan(
-            "within one request",
-            "control",
-            partial(counter_load, requests=1, replies=200),
-        ),
-        _plan(
-            "as reported",
+            "one thread, old writer",
             "fault",
-            partial(counter_load, rounds=4),
-            fault="sender-race",
-        ),
-        _plan(
-            "one thread",
-            "fault",
-            partial(
-                counter_load, clients=1, requests=800, threads=1, skip_every=None, slow_every=None, rounds=3
-            ),
+            _ONE_THREAD,
             fault="stream-reordering",
+            version=OLD_WRITER,
+            in_reproduce=False,
         ),
-        _plan(
-            "resequencer",
-            "fix",
-            partial(counter_load, fix="resequencer"),
-            cost="Workaround, for any release. Each response needs a counter, and waits for all before it.",
-        ),
+        _plan("resequencer", "fix", partial(counter_load, fix="resequencer"), cure="resequence"),
         _plan(
             "one sender",
             "fix",
             partial(counter_load, fix="one sender"),
-            cost="Fix, within Triton's promise. Sends take turns, and all carry the first request's id.",
+            cost="Sends take turns, and all carry the first request's id.",
         ),
         _plan(
             "upgrade and one thread",
             "fix",
             partial(counter_load, threads=1),
-            version="2.49",
+            cure="one-sender",
+            version=NEW_WRITER,
             or_newer=True,
-            cost="Workaround: not promised, and only at one response a request. One thread does all sending.",
         ),
     ],
 )

@@ -6,6 +6,8 @@ from typing import Any
 
 from triton_casebook.engine.case import Case, Plan
 from triton_casebook.ordering import sequences
+from triton_casebook.ordering.sequences.causes import judge_refusals
+from triton_casebook.ordering.sequences.workloads import abandoned_calls, bursts, paused_calls
 from triton_casebook.runs import Evidence, Run
 from triton_casebook.servers import Models
 from triton_casebook.versions import KNOWN_FAULTS, advice
@@ -29,7 +31,8 @@ def _pictures(run: Run) -> list[Picture]:
 
 def _plan(name: str, role: str, workload: Callable[..., Evidence], model: str, **more: Any) -> Plan:
     fault = "sequence-start" if role == "fault" else None
-    return Plan(name, role, workload, sequences.judge_refusals, [model], fault, **more)
+    cure = "one-stream-a-sequence" if role == "fix" else None  # each fix is one part of it
+    return Plan(name, role, workload, judge_refusals, [model], fault, cure, **more)
 
 
 def _burst(name: str, role: str, workload: Callable[..., Evidence], **more: Any) -> Plan:
@@ -47,7 +50,6 @@ CASE = Case(
     "an unfinished sequence held, or one unary call overtook another.",
     fix=advice("sequence-start"),
     affected=KNOWN_FAULTS["sequence-start"].affected,
-    version="2.51",
     decisive="long pauses",
     models=partial(Models.bundled, "sequence-start"),
     pictures=_pictures,
@@ -55,42 +57,42 @@ CASE = Case(
         _plan(
             "short pauses",
             "control",
-            partial(sequences.paused_calls, pauses=(0.1, 0.2, 0.3, 0.4)),
+            partial(paused_calls, pauses=(0.1, 0.2, 0.3, 0.4)),
             "listener",
         ),
-        _plan("long pauses", "fault", sequences.paused_calls, "listener"),
+        _plan("long pauses", "fault", paused_calls, "listener"),
         _burst(
             "unary calls",
             "fault",
-            partial(sequences.bursts, sequences=100, first_chunk_bytes=320),
+            partial(bursts, sequences=100, first_chunk_bytes=320),
             in_reproduce=False,
         ),
-        _burst("unary calls, widened", "fault", sequences.bursts),
-        _plan("END never sent", "fault", sequences.abandoned_calls, "listener"),
+        _burst("unary calls, widened", "fault", bursts),
+        _plan("END never sent", "fault", abandoned_calls, "listener"),
         _plan(
             "longer idle limit",
             "fix",
-            partial(sequences.paused_calls, model="listener_patient"),
+            partial(paused_calls, model="listener_patient"),
             "listener_patient",
             cost="Fix for pauses. A caller that vanishes keeps its slot for that much longer.",
         ),
         _burst(
             "one stream",
             "fix",
-            partial(sequences.bursts, send="stream"),
+            partial(bursts, send="stream"),
             cost="Fix for overtaking. It needs gRPC, and a slow answer holds up later ones on its stream.",
         ),
         _burst(
             "wait for each answer",
             "fix",
-            partial(sequences.bursts, send="wait"),
+            partial(bursts, send="wait"),
             cost="Fix for overtaking, on HTTP too. Each chunk costs a round trip.",
             in_reproduce=False,
         ),
         _plan(
             "always send END",
             "fix",
-            partial(sequences.abandoned_calls, send_end=True),
+            partial(abandoned_calls, send_end=True),
             "listener",
             cost="Fix for held slots. Every way out of the client needs it, and a crashed client sends none.",
         ),

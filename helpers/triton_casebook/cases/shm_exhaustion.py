@@ -7,6 +7,7 @@ from triton_casebook.engine.case import Case, Plan
 from triton_casebook.runs import Evidence, Run
 from triton_casebook.servers import Models
 from triton_casebook.sizes import shm
+from triton_casebook.sizes.shm.workload import fill_every_instance, pool_is_full, send_batches
 from triton_casebook.versions import KNOWN_FAULTS, advice
 from triton_casebook.view.figures import Picture
 
@@ -15,14 +16,14 @@ _RISING = [2, 4, 6, 8, 10, 12, 14, 16]
 
 
 def _send(*batches: int, model: str = "upscale") -> "partial[Evidence]":
-    return partial(shm.send_batches, batches=batches, model=model)
+    return partial(send_batches, batches=batches, model=model)
 
 
 # A pool never shrinks, so each of these starts a fresh server.
-_fresh = partial(Plan, models=["upscale"], checker=shm.pool_is_full, own_server=True)
+_fresh = partial(Plan, models=["upscale"], checker=pool_is_full, own_server=True)
 _small = partial(_fresh, shm_bytes=DOCKER_SHM_BYTES)
 _fails = partial(_small, role="fault", fault="shm-exhaustion")
-_one_image_each = partial(shm.fill_every_instance, batch=1, model="upscale_pair")
+_one_image_each = partial(fill_every_instance, batch=1, model="upscale_pair")
 
 
 def _pictures(run: Run) -> list[Picture]:
@@ -46,12 +47,12 @@ CASE = Case(
     models=partial(Models.bundled, "shm-exhaustion"),
     pictures=_pictures,
     plans=[
-        Plan("one image", "control", _send(1), shm.pool_is_full, ["upscale"]),
+        Plan("one image", "control", _send(1), pool_is_full, ["upscale"]),
         _fresh("pool growth", "control", _send(1, 2, 3, 4)),
         _small("batch of 16", "control", _send(16)),
         _fails("batch of 24", workload=_send(24)),
         _fails("rising batches", workload=_send(*_RISING), in_reproduce=False),
-        _fails("every instance", workload=partial(shm.fill_every_instance, batch=4), in_reproduce=False),
+        _fails("every instance", workload=partial(fill_every_instance, batch=4), in_reproduce=False),
         _fails(
             "two 64 MiB pools", workload=_one_image_each, models=["upscale_pair"], args=_OLD_DEFAULTS.args
         ),
@@ -60,14 +61,14 @@ CASE = Case(
             "fix",
             _send(24),
             shm_bytes=384 * MIB,
-            cost="The fix. The pools count as the container's memory, and some hosts offer no setting.",
+            cure="larger-shm",
         ),
         _small(
             "max_batch_size 4",
             "fix",
             _send(*[4] * 6, model="upscale_capped"),
             models=["upscale_capped"],
-            cost="Workaround. Clients must split their batches, and the cap must follow the tensors' sizes.",
+            cure="smaller-pools",
         ),
         _small(
             "pools that start small",

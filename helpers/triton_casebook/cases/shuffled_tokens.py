@@ -3,12 +3,14 @@
 from functools import partial
 
 from triton_casebook.engine.case import Case, Plan
-from triton_casebook.ordering import draw_crossings, draw_throughput, draw_timeline
+from triton_casebook.ordering import draw_crossings, draw_settings, draw_throughput, draw_timeline
 from triton_casebook.ordering.tokens import TRACE_FLAGS, judge_tokens, token_load, traced_token_load
 from triton_casebook.runs import Run
 from triton_casebook.servers import Models
 from triton_casebook.versions import KNOWN_FAULTS, advice
 from triton_casebook.view.figures import Picture
+
+_TIMED = ("three instances", "preserve_ordering", "one instance", "resequencer")
 
 
 def _pictures(run: Run) -> list[Picture]:
@@ -17,14 +19,16 @@ def _pictures(run: Run) -> list[Picture]:
     timelines = [draw_timeline(trial.history) for trial in seen if trial not in plain]
     if not plain:
         return timelines
-    return [draw_crossings({t.name: t.history for t in plain}), *timelines, draw_throughput(plain)]
+    has_table = any("batcher" in trial.facts for trial in plain)
+    settings = [draw_settings({"this run": run})] if has_table else []
+    timed = [trial for trial in plain if trial.name in _TIMED] or plain
+    return [*settings, draw_crossings({t.name: t.history for t in timed}), *timelines, draw_throughput(timed)]
 
 
-def _plan(name: str, role: str, model: str, cure: str | None = None) -> Plan:
+def _plan(name: str, role: str, model: str, cure: str | None = None, resequence: bool = False) -> Plan:
     fault = "shuffled-tokens" if role == "fault" else None
-    return Plan(
-        name, role, partial(token_load, model=model), judge_tokens, [model], fault, cure, is_race=True
-    )
+    workload = partial(token_load, model=model, resequence=resequence)
+    return Plan(name, role, workload, judge_tokens, [model], fault, cure, is_race=True)
 
 
 CASE = Case(
@@ -58,7 +62,11 @@ CASE = Case(
             in_reproduce=False,
             args=TRACE_FLAGS,
         ),
-        _plan("one instance", "fix", "chat_single", "one-instance-no-batcher"),
+        _plan("three instances, batcher", "fault", "chat_batched"),
         _plan("preserve_ordering", "fix", "chat_ordered", "preserve-ordering"),
+        _plan("one instance, batcher", "fix", "chat_single_batched", "one-instance"),
+        _plan("one instance", "fix", "chat_single", "one-instance-no-batcher"),
+        _plan("one instance, ordered", "fix", "chat_single_ordered", "one-ordered-instance"),
+        _plan("resequencer", "fix", "chat", "resequence", resequence=True),
     ],
 )

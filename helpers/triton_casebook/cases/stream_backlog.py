@@ -8,10 +8,13 @@ from triton_casebook.engine.case import Case, Plan
 from triton_casebook.runs import Evidence, Run
 from triton_casebook.servers import Models
 from triton_casebook.sizes import backlog
-from triton_casebook.versions import KNOWN_FAULTS, advice
+from triton_casebook.sizes.backlog.checkers import judge_backlog, judge_wasted_work
+from triton_casebook.sizes.backlog.workloads import abandon_clip, bounded_models, play_clip
+from triton_casebook.versions import KNOWN_FAULTS, RELEASE_CHANGES, advice
 from triton_casebook.view.figures import Picture
 
 _ENSEMBLE, _LOOP = ["video"], ["decode_and_detect", "detect"]
+_CANCELLING = RELEASE_CHANGES["request-cancellation"].span.words()
 
 
 def _pictures(run: Run) -> list[Picture]:
@@ -24,12 +27,12 @@ def _pictures(run: Run) -> list[Picture]:
 
 def _played(name: str, role: str, workload: Callable[..., Evidence], models: list[str], **more: Any) -> Plan:
     fault = "stream-backlog" if role == "fault" else None
-    return Plan(name, role, workload, backlog.judge_backlog, models, fault, **more)
+    return Plan(name, role, workload, judge_backlog, models, fault, **more)
 
 
 def _abandoned(name: str, role: str, clip: dict[str, Any], models: list[str], **more: Any) -> Plan:
-    workload = partial(backlog.abandon_clip, model=models[0], **clip)
-    return Plan(name, role, workload, backlog.judge_wasted_work, models, **more)
+    workload = partial(abandon_clip, model=models[0], **clip)
+    return Plan(name, role, workload, judge_wasted_work, models, **more)
 
 
 CASE = Case(
@@ -43,13 +46,12 @@ CASE = Case(
     "one is. A cancellation reaches neither the running producer nor the queue.",
     fix=advice("stream-backlog"),
     affected=KNOWN_FAULTS["stream-backlog"].affected,
-    version="2.51",
     decisive="slow detector",
-    models=lambda: Models.bundled("stream-backlog") | backlog.bounded_models(),
+    models=lambda: Models.bundled("stream-backlog") | bounded_models(),
     pictures=_pictures,
     plans=[
-        _played("fast detector", "control", partial(backlog.play_clip, work_ms=0), _ENSEMBLE),
-        _played("slow detector", "fault", backlog.play_clip, _ENSEMBLE),
+        _played("fast detector", "control", partial(play_clip, work_ms=0), _ENSEMBLE),
+        _played("slow detector", "fault", play_clip, _ENSEMBLE),
         _abandoned("client gives up", "fault", {}, _ENSEMBLE),
         _abandoned(
             "both steps check",
@@ -61,15 +63,17 @@ CASE = Case(
         _played(
             "paced by the clock",
             "fix",
-            partial(backlog.play_clip, pace_ms=22),
+            partial(play_clip, pace_ms=22),
             _ENSEMBLE,
+            cure="pace-producer",
             cost="Workaround. The detector idles part of the time, and if it slows down the backlog is back.",
         ),
         _played(
             "paced by the detector",
             "fix",
-            partial(backlog.play_clip, model="decode_and_detect"),
+            partial(play_clip, model="decode_and_detect"),
             _LOOP,
+            cure="pace-producer",
             cost="Fix. Python code replaces the ensemble, and the two steps no longer overlap.",
         ),
         _abandoned(
@@ -85,12 +89,12 @@ CASE = Case(
             "fix",
             {"check_cancel": True},
             _LOOP,
-            cost="Fix. One is_cancelled() call for each frame. It needs Triton 2.39 and gRPC.",
+            cost=f"Fix. One is_cancelled() call for each frame. It needs gRPC, and Triton {_CANCELLING}.",
         ),
         _played(
             "max_inflight_requests",
             "fix",
-            partial(backlog.play_clip, model="video_bounded"),
+            partial(play_clip, model="video_bounded"),
             ["video_bounded"],
             cure="inflight-limit",
             needs="max-inflight-requests",

@@ -14,12 +14,14 @@ from triton_casebook.sizes.transports import (
     CUDA_SHM,
     GRPC,
     HTTP,
-    NEEDS_FLAG,
     SYSTEM_SHM,
     judge_transport,
     past_the_limit,
     time_transport,
 )
+from triton_casebook.versions import KNOWN_FAULTS, advice
+
+_NEEDS_FLAG = f"On {KNOWN_FAULTS['client-shm-refused'].affected}: {advice('client-shm-refused')}"
 
 
 def stored_gpu_runs(folder: Path = DATA / "runs" / "gpu") -> list[Record]:
@@ -49,13 +51,13 @@ CASE = Case(
             "tensor in system memory",
             "fix",
             SYSTEM_SHM,
-            f"Client and server must share a machine and /dev/shm. You manage the regions. {NEEDS_FLAG}",
+            f"Client and server must share a machine and /dev/shm. You manage the regions. {_NEEDS_FLAG}",
         ),
         _limited(
             "tensor in CUDA memory",
             "fix",
             CUDA_SHM,
-            f"Client and server must share a GPU. It pays only if the tensor stays there. {NEEDS_FLAG}",
+            f"Client and server must share a GPU. It pays only if the tensor stays there. {_NEEDS_FLAG}",
         ),
     ],
 )

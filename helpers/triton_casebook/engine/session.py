@@ -88,8 +88,8 @@ class Session(ShownAsCard):
         """Trials with the same settings share one server, which is started with the models of them all."""
         sharing = [plan for plan in self._plans if not (plan.own_server or self._lacks(plan))]
         alike = [plan.models for plan in sharing if plan.settings == settings]
-        names = [name for models in (needed, *alike) for name in models or self.models]
-        return self._pool.get(self.models.only(*names), needed, settings)
+        others = [name for models in alike for name in models or self.models if name in self.models]
+        return self._pool.get(self.models.only(*needed or self.models, *others), needed, settings)
 
     def _lacks(self, plan: Plan) -> bool:
         return bool(plan.needs and not RELEASE_CHANGES[plan.needs].holds_in(plan.version or self.version))
@@ -140,7 +140,8 @@ class Session(ShownAsCard):
         changed = {key: value for key, value in settings.items() if value is not None} | parameters
         if changed or expected is not None:
             name = ", ".join(f"{key} = {value}" for key, value in changed.items()) or name
-            role = "control" if expected is False else "fault"
+            healthy = "fix" if plan.role == "fix" else "control"
+            role = healthy if expected is False else "fault"
             is_known = expected is not None
             plan = dataclasses.replace(plan, role=role, is_known=is_known, fault=None, cure=None, cost="")
         # A parameter may name another of the case's models, which the server must then have.

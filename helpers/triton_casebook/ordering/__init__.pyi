@@ -7,6 +7,7 @@ from .pictures import draw_lateness as draw_lateness
 from .resequencer import Resequencer as Resequencer
 from .resequencer import SequenceError as SequenceError
 from .sse import sse_events as sse_events
+from .token_pictures import draw_settings as draw_settings
 from .token_pictures import draw_throughput as draw_throughput
 from .token_pictures import draw_timeline as draw_timeline
 from .token_pictures import show_sentence as show_sentence

@@ -1,18 +1,21 @@
-"""Pictures of streamed text: the garbled sentence, the instances at work, and what a fix costs."""
+"""Pictures of streamed text: the garbled sentence, the instances at work, and what a fix does and costs."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
-from matplotlib.patches import Patch
+from matplotlib.patches import Patch, Rectangle
 
+from triton_casebook.configs.findings import counted
 from triton_casebook.errors import CasebookError
 from triton_casebook.ordering.analysis import analyse_order
-from triton_casebook.runs import Trial
+from triton_casebook.ordering.tokens import BATCHERS
+from triton_casebook.runs import Run, Trial
 from triton_casebook.runs.trial import FAULT as LATE
 from triton_casebook.view.cards import Card, Table
 from triton_casebook.view.figures import Picture, drawing
-from triton_casebook.view.palette import BAD, GOOD, INK, PAPER
+from triton_casebook.view.palette import BAD, FAINT, GOOD, INK, MUTED, PAPER
 
 _MOST_TOKENS = 14
 _BARS: Mapping[bool, dict[str, Any]] = {
@@ -89,6 +92,56 @@ def draw_timeline(history: pd.DataFrame) -> Picture:
     return picture
 
 
+def draw_settings(runs: Mapping[str, Run]) -> Picture:
+    """For each labelled run, the answers that were shuffled, by the step's instances and its batcher."""
+    grids = [_by_settings(run) for run in runs.values()]
+    if not grids or not all(grids):
+        raise CasebookError("Nothing to draw: a run has no trial of an ensemble.")
+    servers = [next(iter(grid.values())).server_label for grid in grids]
+    kept = [sum(trial.status == "no fault seen" for trial in grid.values()) for grid in grids]
+    scores = [f"{kept[at]} of {len(grid)} settings on {servers[at]}" for at, grid in enumerate(grids)]
+    title = f"The order was kept with {', and with '.join(scores)}"
+    alt = " ".join(
+        f"{trial.server_label}, {counted(count, 'instance')}, {batcher}: {_shuffled(trial)}."
+        for grid in grids
+        for (count, batcher), trial in grid.items()
+    )
+    note = " ".join(note for run in runs.values() for note in run.notes)
+    with drawing(title, alt, (8, 0.9 + 1.7 * len(runs)), note) as picture:
+        panels = picture.figure.subplots(len(runs), squeeze=False)[:, 0]
+        for axes, grid, server, label in zip(panels, grids, servers, runs, strict=True):
+            counts = sorted({count for count, _ in grid})
+            for (count, batcher), trial in grid.items():
+                x, y = BATCHERS.index(batcher), counts.index(count)
+                is_decided = trial.status.endswith("seen")
+                style = _BARS[bool(trial.faults)] if is_decided else {"facecolor": FAINT, "edgecolor": MUTED}
+                axes.add_patch(Rectangle((x - 0.47, y - 0.43), 0.94, 0.86, **style))
+                backing = {"facecolor": PAPER, "edgecolor": "none", "pad": 2.5} if trial.faults else None
+                axes.text(x, y, _shuffled(trial), ha="center", va="center", size=9.5, bbox=backing)
+            axes.set_xticks(range(len(BATCHERS)), BATCHERS)
+            axes.set_yticks(range(len(counts)), [counted(count, "instance") for count in counts])
+            axes.set(xlim=(-0.5, len(BATCHERS) - 0.5), ylim=(len(counts) - 0.5, -0.5), frame_on=False)
+            axes.tick_params(length=0)
+            axes.set_title(f"{server}: {label}", fontweight="bold")
+    return picture
+
+
+def _by_settings(run: Run) -> dict[tuple[int, str], Trial]:
+    """The trials that show Triton's own order, with no trace to slow it."""
+    return {
+        (trial.facts["instances"], trial.facts["batcher"]): trial
+        for trial in run.trials
+        if "batcher" in trial.facts and not trial.facts["resequenced"] and "start_ms" not in trial.history
+    }
+
+
+def _shuffled(trial: Trial) -> str:
+    if not trial.status.endswith("seen"):
+        return "? inconclusive"
+    mark = "✗" if trial.faults else "✓"
+    return f"{mark} {trial.facts['garbled_requests']} of {trial.facts['requests']} answers shuffled"
+
+
 def draw_throughput(trials: Sequence[Trial]) -> Picture:
     """Responses a second in each trial, and whether they were in order."""
     trials = [trial for trial in trials if trial.facts.get("responses_per_second")]
@@ -108,7 +161,7 @@ def draw_throughput(trials: Sequence[Trial]) -> Picture:
             order = f"✗ {trial.faults:,} of {trial.total:,} late" if trial.faults else "✓ in order"
             order = "? inconclusive" if trial.status == "inconclusive" else order
             axes.bar_label(bars, [f"{speeds[trial.name]:,.0f}   {order}"], padding=6)
-        axes.set_yticks(range(len(trials)), list(speeds))
+        axes.set_yticks(range(len(trials)), [textwrap.fill(name, 24) for name in speeds])
         axes.set(xlim=(0, max(speeds.values()) * 1.5), ylim=(len(trials) - 0.5, -0.5))
         axes.set_xlabel(f"throughput ({base.unit} a second)")
     return picture

@@ -1,5 +1,7 @@
 """Stream a sentence through the ``chat`` ensembles, one word a response."""
 
+import contextlib
+import functools
 import time
 from typing import Any
 
@@ -12,6 +14,7 @@ from triton_casebook.load.recorder import Row, require_between
 from triton_casebook.load.streams import serialiser
 from triton_casebook.load.trace import read_trace
 from triton_casebook.ordering.history import every_number_in_order, numbered
+from triton_casebook.ordering.resequencer import Resequencer
 from triton_casebook.ordering.workloads import throughput
 from triton_casebook.runs import Evidence
 from triton_casebook.runs.checkers import with_doubt, with_faults
@@ -26,11 +29,18 @@ TRACE_FLAGS = tuple(
     f"--trace-config={setting}"
     for setting in ("triton,file=trace.json", "triton,log-frequency=1", "level=TIMESTAMPS", "rate=1")
 )
+NO_BATCHER, BATCHER, ORDERED = BATCHERS = ("no batcher", "dynamic_batching", "preserve_ordering")
 _SPANS = {"queued_ms": "QUEUE_START", "start_ms": "COMPUTE_START", "end_ms": "COMPUTE_END"}
 
 
 def token_load(
-    server: Triton, *, model: str = "chat", text: str = SENTENCE, requests: int = 10, in_flight: int = 1
+    server: Triton,
+    *,
+    model: str = "chat",
+    text: str = SENTENCE,
+    requests: int = 10,
+    in_flight: int = 1,
+    resequence: bool = False,
 ) -> Evidence:
     """Ask ``model`` for ``text``, ``in_flight`` requests at a time. Order is judged within each request."""
     words = text.split()
@@ -49,10 +59,32 @@ def token_load(
         }
 
     window = (in_flight - 1) * len(words) + 1
+    in_order = functools.partial(
+        Resequencer,
+        number="NUMBER",
+        stream=lambda result: result.get_response().id,
+        max_buffered=len(words) * requests,
+        max_wait=30,
+    )
+    through: Any = in_order if resequence else contextlib.nullcontext
     with Streams(server, requests, read=read) as recorder:
-        recorder.play([Script(serialiser(request), [len(words)] * requests, window)])
+        recorder.play([Script(serialiser(request), [len(words)] * requests, window, through=through)])
     history = numbered(recorder.history(), within="request")
-    return Evidence(history, "tokens", {"requests": requests, "words": words, **throughput(history)})
+    facts = {"requests": requests, "words": words, "resequenced": resequence, **throughput(history)}
+    return Evidence(history, "tokens", facts | _last_step(server, model))
+
+
+def _last_step(server: Triton, model: str) -> dict[str, Any]:
+    """Its instances and its batcher, as the server itself reports them."""
+    _, *steps = server.configs(model)
+    if not steps:
+        return {}
+    step = steps[-1]
+    batcher = ORDERED if step.dynamic_batching.preserve_ordering else BATCHER
+    return {
+        "instances": sum(group.count for group in step.instance_group),
+        "batcher": batcher if step.HasField("dynamic_batching") else NO_BATCHER,
+    }
 
 
 def judge_tokens(evidence: Evidence, log: str) -> Evidence:

@@ -7,13 +7,9 @@ from .charts import draw_concurrency as draw_concurrency
 from .charts import draw_searches as draw_searches
 from .hops import draw_torchserve_hops as draw_torchserve_hops
 from .hops import draw_triton_hops as draw_triton_hops
-from .images import judge_images as judge_images
 from .images import sample_jpeg as sample_jpeg
-from .images import send_images as send_images
 from .masks import find_limit as find_limit
-from .masks import predict_mask as predict_mask
 from .masks import request_masks as request_masks
 from .messages import backend_response as backend_response
-from .search import LimitSearch as LimitSearch
 from .search import is_size_refusal as is_size_refusal
 from .search import largest_passing as largest_passing

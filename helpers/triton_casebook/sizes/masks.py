@@ -55,11 +55,13 @@ def request_masks(
 
 
 def judge_masks(evidence: Evidence, log: str) -> Evidence:
-    """The fault is a response that the client refuses."""
+    """The fault is a response that the client refuses, or a prediction over the server's own limit."""
     history = evidence.history
     wrong = (history["outcome"] == OK) & (history.get("received") != evidence.facts["prediction_bytes"])
     evidence = with_faults(evidence, wrong, WRONG_ANSWER, "the mask has another size than was asked for")
     as_printed = history["status"] + ": " + history["detail"]
+    if evidence.facts["prediction_bytes"] > evidence.facts["response_limit"]:
+        evidence = with_faults(evidence, matching(history, "Worker died"), "too-large-for-server", as_printed)
     return with_faults(evidence, matching(history, _SIGNATURE), "too-large", as_printed)
 
 

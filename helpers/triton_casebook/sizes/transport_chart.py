@@ -30,7 +30,12 @@ def draw_transports(*trials: Trial) -> Picture:
     if len(largest) > 1:
         title += f"; {largest.idxmax()} takes {largest.max() / largest.min():.1f} times as long"
     alt = f"Two log-log line charts. At {size}: " + ", ".join(f"{k} {v:.3g} ms" for k, v in largest.items())
-    note = f"Medians, one request at a time, with the model on: {trials[0].server['device']}. "
+    first = next(trial for trial in trials if trial.total)
+    repeats = first.history.groupby("payload_bytes").size().max()
+    alt += f". Medians of {repeats}."
+    note = f"Medians of {repeats}, one request at a time, with the model on: {first.server['device']}. "
+    if left_out := first.facts.get("left_out"):
+        note += f"Left out, for lack of room in /dev/shm: {', '.join(map(_bytes, left_out))}. "
     note += " ".join(f"Not run: {trial.name}, as {trial.not_run}." for trial in trials if not trial.ran)
     note += "".join(f" Cut short by a failure: {trial.name}." for trial in trials if trial.problem)
     with drawing(title, alt, (9, 4.8), note) as picture:

@@ -21,12 +21,9 @@ from triton_casebook.servers import Triton
 from triton_casebook.servers.endpoint import DEADLINE, ChannelOptions
 from triton_casebook.servers.guard import SHM
 from triton_casebook.sizes.search import is_size_refusal
-from triton_casebook.versions import RELEASE_CHANGES
 
 GRPC, HTTP, SYSTEM_SHM, CUDA_SHM = "gRPC", "HTTP", "system shared memory", "CUDA shared memory"
 SIZES = (2**12, 2**16, 2**20, 2**22, 2**24)
-_FLAG = RELEASE_CHANGES["client-shm-flag"]
-NEEDS_FLAG = f"From {_FLAG.first_in.short} on (read from source): {_FLAG.title}."
 _SHM_A_BYTE = 6  # two regions of ours, and the Python backend's own copies
 _UNREGISTER_TRIES = 200
 
@@ -93,8 +90,7 @@ def _open(server: Triton, transport: str, size: int, options: ChannelOptions | N
             yield lambda x: _in_message(api, client, model, x)
         return
     if server.process is None:
-        also = f". {NEEDS_FLAG.removesuffix('.')}" if _FLAG.holds_in(server.release) else ""
-        raise NotRunnable(f"registering shared memory would change the attached server{also}")
+        raise NotRunnable("registering shared memory would change the attached server")
     if transport == CUDA_SHM and server.device == "CPU":
         raise NotRunnable("the models are not on a GPU")
     with server.client(options) as client, contextlib.ExitStack() as stack:

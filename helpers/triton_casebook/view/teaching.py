@@ -1,4 +1,4 @@
-"""What notebooks share for teaching: self-checks, and whether a bare client will do."""
+"""What notebooks share for teaching: what is known of a fault, self-checks, and plain clients."""
 
 import os
 import re
@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from triton_casebook.errors import CasebookError
+from triton_casebook.versions import KNOWN_FAULTS, advice, parse_version
 from triton_casebook.view.cards import Card
 
 # gRPC reads these in lower case only.
@@ -15,6 +16,22 @@ _RUNS_TRIALS = tuple(f"triton_casebook.{room}." for room in ("engine", "load", "
 _NO_SERVER = re.compile(
     r"UNAVAILABLE|DEADLINE_EXCEEDED|Deadline Exceeded|[Cc]onnection refused|closed channel"
 )
+
+
+def what_is_known(fault: str, version: str | None = None, **about: Any) -> Card:
+    """Which releases have a fault, and how that is known.
+
+    With a ``version`` come its cures: for that release if it has the fault, else for any that does.
+    ``about`` goes to ``versions.advice``.
+    """
+    known = KNOWN_FAULTS[fault]
+    lines = [f"Affected: {known.affected}. Measured: {known.measured}.", f"From source: {known.from_source}."]
+    if version and known.affects(version):
+        release = parse_version(version)
+        lines.append(f"What to do on {release.short}: {advice(fault, release, **about)}")
+    elif version:
+        lines.append(f"{parse_version(version).short} is not affected. Elsewhere: {advice(fault, **about)}")
+    return Card(known.title, lines=lines)
 
 
 def self_check(answer: Any, is_right: Callable[[Any], object], hint: str) -> Card:

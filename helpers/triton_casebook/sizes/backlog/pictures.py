@@ -1,5 +1,6 @@
 """Queue depth and memory over time, their growth with the clip, and work done for a client that has left."""
 
+from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
 
@@ -32,8 +33,8 @@ def _name(trial: Trial) -> str:
     return f"{trial.name} (inconclusive)" if trial.status == "inconclusive" else trial.name
 
 
-def draw_backlog(*trials: Trial) -> Picture:
-    """Frames waiting and the server's memory, on one time axis."""
+def draw_backlog(*trials: Trial, notes: Sequence[str] = ()) -> Picture:
+    """Frames waiting and the server's memory, on one time axis. ``notes`` are those of their run."""
     _require(trials, "peak_waiting")
     worst = max(trials, key=lambda trial: trial.facts["peak_waiting"])
     has_memory = worst.facts["peak_grown_bytes"] is not None
@@ -50,7 +51,7 @@ def draw_backlog(*trials: Trial) -> Picture:
         if has_memory
         else "An attached server's memory cannot be seen from here."
     )
-    with drawing(title, alt, (8, 5.4 if has_memory else 3.8), note) as picture:
+    with drawing(title, alt, (8, 5.4 if has_memory else 3.8), " ".join([*notes, note])) as picture:
         panels = picture.figure.subplots(2 if has_memory else 1, sharex=True, squeeze=False)[:, 0]
         for trial, style in zip(trials, _styles(trials), strict=True):
             history = trial.history

@@ -1,6 +1,7 @@
 """Ask for one clip on a stream of its own, and note when each frame's result comes."""
 
 import contextlib
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -55,8 +56,18 @@ def play(
         result = dict(zip(_RESULT, read_outputs(response)["RESULT"].tolist(), strict=True))
         return result | {"grown_bytes": gauge.grown_bytes()}
 
-    request = serialiser(infer_request(server.model(model), clip.inputs()))
-    script = Script(request, [leave_after or clip.frames], leaves=leave_after is not None)
+    serialised = serialiser(infer_request(server.model(model), clip.inputs()))
+    is_read = threading.Event()  # a stream that leaves waits for its reader, which must have started
+
+    def through(callback: Callable[..., None]) -> Any:
+        is_read.set()
+        return contextlib.nullcontext(callback)
+
+    def request(index: int) -> bytes:
+        is_read.wait(patience)
+        return serialised(index)
+
+    script = Script(request, [leave_after or clip.frames], leaves=leave_after is not None, through=through)
     with Streams(server, 1, read=read, is_aside=is_aside) as recorder:
         recorder.play([script], seconds=120, patience=patience, tick=tick)
     history = recorder.history()

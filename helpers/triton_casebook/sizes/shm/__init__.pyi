@@ -4,7 +4,4 @@ from ._arithmetic import pool_after as pool_after
 from ._arithmetic import shm_needed as shm_needed
 from .pictures import draw_instances as draw_instances
 from .pictures import draw_pools as draw_pools
-from .workload import fill_every_instance as fill_every_instance
-from .workload import pool_is_full as pool_is_full
 from .workload import private_mount as private_mount
-from .workload import send_batches as send_batches
