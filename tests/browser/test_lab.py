@@ -1,6 +1,6 @@
 """JupyterLab, started by our command, as a reader uses it: Run All, then exercises and controls.
 
-EVERY_NOTEBOOK=1 solves the exercises of all notebooks, where otherwise one stands for the rest.
+EVERY_NOTEBOOK=1 does the exercises and controls of all notebooks, where otherwise one stands for the rest.
 """
 
 import contextlib
@@ -84,10 +84,20 @@ def solve_exercises(page, path):
         expect(verdict).to_contain_text("✓ Correct", timeout=120_000)
 
 
+def run_controls(page):
+    """Press Run on each set of controls, and wait for its figure."""
+    for button in page.locator(".jp-OutputArea-output").get_by_role("button", name="Run").all():
+        controls = button.locator("xpath=ancestor::*[contains(@class, 'jp-OutputArea-output')]").first
+        button.click()
+        expect(controls).to_contain_text("Result for", timeout=120_000)
+        expect(controls.locator("img, svg").first).to_be_visible()
+
+
 @pytest.mark.parametrize("path", SOLVED, ids=lambda path: path.stem)
 def test_run_all_then_solve_the_exercises(browser, tmp_path, path):
     with after_run_all(browser, tmp_path, path) as (page, _):
         solve_exercises(page, path)
+        run_controls(page)
 
 
 def test_run_all_then_a_control_changes_the_figure(browser, tmp_path):

@@ -63,8 +63,9 @@ class Reader:
         for (experiment, choices), claim in zip(self.controls, claims, strict=True):
             first, *others = every_combination(choices) if walk == "all" else every_value(choices)
             with mock.patch.object(Session, "_run", autospec=True, side_effect=Session._run) as run:
-                assert self._try(experiment, first, claim), f"no figure for {first}"
-            if run.called:  # then a name can be had with no server
+                has_figure, trial = self._try(experiment, first, claim)
+            assert has_figure or (trial and not trial.ran), f"no figure for {first}"
+            if trial and run.called:  # then a name can be had with no server
                 self._check_names(experiment, choices)
             for chosen in others if walk else ():
                 self._try(experiment, chosen, claim)
@@ -77,7 +78,7 @@ class Reader:
             named[label] = chosen
 
     def _try(self, experiment, chosen, claim):
-        """Hold the result against the cell's claim, and say whether it has a figure."""
+        """Hold the result against the cell's claim. Return whether it has a figure, and its trial."""
         print(chosen)
         result = experiment(**chosen)
         shown = result if isinstance(result, tuple) else (result,)
@@ -87,15 +88,18 @@ class Reader:
         trials = [each for each in shown if isinstance(each, Trial)]
         for trial in trials:
             assert not trial.verify().problem, f"{chosen}: {trial.finding}"
-        if all(trial.ran for trial in trials):
+        trial = next(iter(trials), None)
+        if all(each.ran for each in trials):
             text = "\n".join(map(repr, shown))
-            names = {**self.shell.user_ns, **chosen, "trial": next(iter(trials), None), "text_shown": text}
+            names = {**self.shell.user_ns, **chosen, "trial": trial, "text_shown": text}
             assert eval(claim, names), f"{chosen}: it is not true that {claim}\n{text}"
-        return bool(re.search(r"image/(png|svg)|<svg", str(forms)))
+        return bool(re.search(r"image/(png|svg)|<svg", str(forms))), trial
 
     def rerun(self, sources, seconds):
         """Backwards, so that no cell is helped by an earlier one that has just run again."""
+        self.shell.display_formatter.format = lambda *_, **__: ({}, {})  # each figure has been rendered once
         for source in reversed(sources):
             if self.seconds.get(source, 0) < seconds:
                 done = self.shell.run_cell(source)
                 assert done.success, f"{done.error_in_exec}, on running this again:\n{source}"
+        del self.shell.display_formatter.format

@@ -73,6 +73,12 @@ def test_it_teaches(notebook):
     assert all("<details>" in cell.source for cell in notebook.cells if "solution" in tags(cell))
 
 
+def test_each_exercise_has_several_wrong_answers(notebook):
+    for cell in notebook.cells:
+        if "exercise" in tags(cell):
+            assert len(set(cell.metadata.get("wrong_answers", ()))) >= 3, cell.source
+
+
 def test_a_case_has_controls_and_they_are_tagged(path, notebook):
     controls = [cell for cell in notebook.cells if CONTROLS_NOTE in str(cell.get("outputs"))]
     assert all("widget" in tags(cell) for cell in controls)
@@ -103,3 +109,5 @@ def test_the_first_notebook_offers_explain_first_and_leads_to_every_other():
     index = case_index().text
     assert all(f"**{FAMILIES[case.family]}**" in index and case.symptom in index for case in all_cases())
     assert [path.name for path in others if f"]({path.name})" not in index + prose(notebook)] == []
+    shown = [output.get("data", {}).get("text/markdown") for output in outputs(notebook)]
+    assert index in shown, "its list of cases is out of date. Run: make refresh NOTEBOOKS=00"

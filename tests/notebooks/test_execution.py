@@ -36,7 +36,7 @@ def answering(notebook):
     for exercise, check, solution in zip(*parts, strict=True):
         (right,) = re.findall(r"```python\n(.*?)```", solution.source, re.DOTALL)
         check.metadata["expected"] = "Not attempted"
-        wrong = exercise.metadata.get("wrong_answers") or [exercise.metadata["wrong_answer"]]
+        wrong = exercise.metadata.get("wrong_answers", [])
         for answer, expected in [*((each, "Not yet") for each in wrong), (right, "Correct")]:
             yield new_code_cell(f"{answer}\n{check.source}", metadata={"expected": expected})
 
@@ -70,7 +70,8 @@ def outcome(request, tmp_path_factory):
         execution = execute(folder / request.param.name, folder, cell_seconds=550)
     nbformat.write(execution.notebook, folder / "executed.ipynb")
     cell = execution.notebook.cells[execution.failed_cell or 0]
-    assert not execution.failure, f"{execution.failure}\nin the cell:\n{cell.source[:2000]}\nSee {folder}."
+    if execution.failure:
+        pytest.fail(f"{execution.failure}\nin the cell:\n{cell.source[:2000]}\nSee {folder}.", pytrace=False)
     return Outcome.of(execution)
 
 
