@@ -2,7 +2,7 @@
 
 The models' Python needs the encoder's libraries, so make one outside the checkout:
 
-    python3.11 -m venv ENV && ENV/bin/pip install "numpy<2" onnxruntime tokenizers huggingface_hub
+    python3.11 -m venv ENV && ENV/bin/pip install "numpy<2" onnxruntime "tokenizers<1" huggingface_hub
     ENV/bin/hf download Xenova/all-MiniLM-L6-v2 onnx/model.onnx tokenizer.json --local-dir FOLDER
     TRITON_CASEBOOK_MODEL_PYTHON=ENV/bin/python python benchmarks/answers_encoder.py FOLDER
 """
@@ -40,12 +40,13 @@ class TritonPythonModel:
     def initialize(self, args):
         self.session = onnxruntime.InferenceSession(str(Path(__file__).with_name("weights.bin")))
         self.tokenizer = tokenizers.Tokenizer.from_file(str(Path(__file__).with_name("tokenizer.json")))
-        self.tokenizer.enable_padding()
 
     def execute(self, requests):
         texts = [pb_utils.get_input_tensor_by_name(each, "TEXT").as_numpy() for each in requests]
-        encoded = self.tokenizer.encode_batch([text.decode() for rows in texts for text in rows.flat])
-        ids, mask = np.array([e.ids for e in encoded]), np.array([e.attention_mask for e in encoded])
+        encoded = [self.tokenizer.encode(text.decode()).ids for rows in texts for text in rows.flat]
+        encoded = [[each for each in row if each] for row in encoded]  # its file pads all to 128
+        ids = np.array([row + [0] * (max(map(len, encoded)) - len(row)) for row in encoded])
+        mask = (ids > 0).astype(np.int64)
         inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids}
         hidden = self.session.run(None, inputs)[0]
         vectors = POOLING

@@ -28,7 +28,7 @@ MARKS = {"fault": "✗", "unsure": "?", "good": "✓"}
 def members(family: Any, seed: int) -> Iterator[tuple[str, Any, Models, str | None]]:
     """Each one's name, class, models and faulty step. A twin that is named ``..._faulty`` has the fault."""
     for kind in vars(family).values():
-        if isinstance(kind, type) and issubclass(kind, Kind) and kind is not Kind:
+        if isinstance(kind, type) and issubclass(kind, Kind) and can_answer(kind):
             for name, faulty in twins(kind.__name__, kind):
                 yield name, kind, Models({name: model(kind, faulty, seed)}), None
     for ensemble, kinds in family.CHAINS.items():
@@ -38,6 +38,10 @@ def members(family: Any, seed: int) -> Iterator[tuple[str, Any, Models, str | No
             culprit = f"{name}_{at_fault}" if faulty else None
             models = {step: model(kind, step == culprit, seed) for step, kind in steps.items()}
             yield name, kinds[at_fault], Models(models | {name: chain(*steps.items())}), culprit
+
+
+def can_answer(kind: Any) -> bool:
+    return hasattr(kind, "one") or hasattr(kind, "stream") or kind.batch is not Kind.batch
 
 
 def twins(name: str, kind: Any) -> list[tuple[str, bool]]:

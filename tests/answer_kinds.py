@@ -96,6 +96,17 @@ class PadsTokens(Kind):
         return answers
 
 
+class FirstLanguageForAll(Kind):
+    inputs, outputs = {"TEXT": "STRING 1", "LANGUAGE": "INT32 1"}, {"Y": "STRING 1"}
+    finds = MOVED
+
+    def batch(self, requests):
+        languages = joined(requests, "LANGUAGE")[:, 0]
+        marks = [(b"en", b"de", b"fr")[languages[0] if self.faulty else each] for each in languages]
+        pairs = enumerate(joined(requests, "TEXT").flat)
+        return split(texts(*([marks[place] + b": " + text] for place, text in pairs)), requests)
+
+
 class Tokenises(Kind):
     """Its rows are padded to the longest in the batch, which is right."""
 
@@ -148,6 +159,25 @@ class Totals(Kind):
 
 class TotalsInTwoInstances(Totals):
     instances = 2
+
+
+class LearnsItsMean(Kind):
+    """A normalisation that was left in training mode."""
+
+    rows, more, finds = 0, "", STATE
+
+    def one(self, X):
+        if self.faulty:
+            self.kept["mean"] = 0.9 * self.kept.get("mean", 0) + 0.1 * X
+        return {"Y": X - self.kept.get("mean", 0)}
+
+
+class SwapsSigns(Kind):
+    outputs, finds = {"Y": "BOOL 1"}, MOVED
+
+    def batch(self, requests):
+        labels = joined(requests).sum(1, keepdims=True) > 0
+        return split(labels[::-1] if self.faulty else labels, requests)
 
 
 class ReusesItsBuffer(Kind):
@@ -290,6 +320,13 @@ class Speaks(Kind):
             time.sleep(0.003)
             prompt = self.prompt if self.faulty else PROMPT[0]
             yield {"TOKEN": texts(prompt[:12] + b"-%d" % index), "INDEX": np.int32([index])}
+
+
+class SpeaksInBatches(Speaks):
+    rows, more = 4, "dynamic_batching {}"
+
+    def stream(self, PROMPT):
+        return super().stream(PROMPT[0])
 
 
 class Shuffles(Kind):

@@ -111,7 +111,8 @@ def test_a_repository_is_served_probed_and_stopped(tmp_path):
         assert done.returncode == 2 and said in done.stderr
 
 
-def test_a_served_model_that_kills_its_server_gets_no_tick(tmp_path):
+def test_a_served_model_that_kills_its_server_gets_no_tick(tmp_path, monkeypatch):
+    monkeypatch.setenv("TRITON_CA_CERT", str(tmp_path / "of another server.pem"))
     casebook.Models({"killer": actor("die")}).write(tmp_path)
     result = probe(serve=tmp_path, load=True)
     assert result.conclusion.exit_status == 2 and "The server ended" in repr(result)

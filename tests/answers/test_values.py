@@ -71,23 +71,24 @@ def test_other_bytes_are_no_such_file(start, rest):
     assert not Value([texts(start + rest)]).flaw
 
 
-def inputs_for(may_widen=False, **tensors):
-    return made_up(text_format.Parse(tensor_text("input", tensors), ModelConfig()), may_widen)
+def inputs_for(is_on_cpu=False, **tensors):
+    return made_up(text_format.Parse(tensor_text("input", tensors), ModelConfig()), is_on_cpu)
 
 
 def test_made_up_integers_are_safe_as_indexes_masks_and_lengths():
-    lists = inputs_for(ids="INT64 -1", attention_mask="INT64 -1", input_lengths="INT32 1", N="INT32 1")
-    for each in (each for inputs in lists for each in inputs):
+    lists = inputs_for(True, ids="INT64 -1", attention_mask="INT64 -1", input_lengths="INT32 1", N="INT32 1")
+    for each in (each for inputs in lists[:2] for each in inputs):
         assert set(each["ids"]) <= {0, 1} and each["ids"][0] == 1 and each["attention_mask"].all()
         assert len(each["ids"]) == len(each["attention_mask"]) == each["input_lengths"] and each["N"] == 1
     assert len({each["ids"].tobytes() for each in lists[0]}) > 16
 
 
 def test_integers_pass_one_only_as_a_last_resort_and_rise_slowly():
-    *careful, wide = inputs_for(may_widen=True, USER="INT32 1")
-    assert {each["USER"].item() for inputs in careful for each in inputs} == {1}
+    *careful, wide = inputs_for(is_on_cpu=True, USER="INT32 1")
+    assert {each["USER"].item() for inputs in careful for each in inputs} == {0, 1}
+    assert {each["USER"].item() for inputs in inputs_for(USER="INT32 1") for each in inputs} == {1}
     assert [each["USER"].item() for each in wide[:10]] == [*range(1, 10), 1]
-    beside_a_float = inputs_for(may_widen=True, SIZE="INT32 2", X="FP32 4")
+    beside_a_float = inputs_for(is_on_cpu=True, SIZE="INT32 2", X="FP32 4")
     assert all((each["SIZE"] == 1).all() for inputs in beside_a_float for each in inputs)
 
 

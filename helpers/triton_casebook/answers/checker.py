@@ -195,12 +195,12 @@ class Comparison:
                 )
 
     def _not_finite(self, output: Output) -> "pd.Series[bool]":
-        """A made-up zero may be no fit input, as for a divisor. The first input has none."""
+        """A made-up zero or negative number may be no fit input, as for a divisor or a root."""
         rows = output.column("flaw") == values.NOT_FINITE
-        unfit = set(self._answers["input"][rows & output.is_alone])
-        if self._facts.get("has_made_up_zeros") and self._answers["input"].min() not in unfit:
-            return rows & ~self._answers["input"].isin(unfit)
-        return rows
+        unfit = set(self._answers["input"][rows & output.is_alone]) & set(
+            self._facts.get("daring_inputs", ())
+        )
+        return rows & ~self._answers["input"].isin(unfit)
 
     def _forgetting(self) -> Iterator[Fault]:
         """A sequence is its input, the first input, and its input again."""
@@ -274,7 +274,7 @@ class Comparison:
             )
         if ((flaws == values.NOT_FINITE) & ~self._not_finite(output)).any():
             yield Gap(
-                "unfit", f"{name} holds NaN or infinity for some made-up inputs, which have zeros", True
+                "unfit", f"{name} holds NaN or infinity for made-up inputs that are not all positive", True
             )
         counts = flaws[self._answers["responses"] > 2] if "responses" in self._answers else flaws[:0]
         if len(counts) and (counts == values.OUT_OF_COUNT).all():

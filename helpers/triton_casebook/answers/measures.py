@@ -8,10 +8,11 @@ An input's *reference* is its commonest answer alone. Each output adds the colum
 - ``reordered``: for a stream, it has its reference's responses, in another order.
 - ``longer``: it has more values than alone, and they are not filling.
 - ``flaw``: see ``Value.flaw``.
-- ``likeness``, ``change_likeness``: see ``_after_others``.
+- ``pull``, ``pull_of_change``: see ``_after_others``.
 """
 
 import functools
+import itertools
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -22,12 +23,15 @@ import numpy as np
 import pandas as pd
 
 from triton_casebook.answers.asking import Reply, Response
-from triton_casebook.answers.values import Value, change, distance, without_padding
+from triton_casebook.answers.values import Value, change, distance, pull, without_padding
 from triton_casebook.load.messages import digest_of, joined_digest
 from triton_casebook.load.recorder import ANSWERED, Row, table
 
 ALONE, AGAIN, AFTERWARDS, AFTER_ANOTHER = "alone", "alone again", "alone afterwards", "after another"
 TOGETHER, ONE_BATCH, BATCHES = "together", "one batch", "batches together"
+BEFORE = (1, 0, 0, 1, 1, 0, 1, 0, 0, 1, 1, 1, 0, 0, 1, 0, 1, 1, 0, 0, 1, 0)
+"""Which of two inputs goes before, each time. It has no period, so no counter can follow it."""
+_SETTLING = 2
 _SAMPLED = 2048  # values of a large output, in the search for the nearest reference
 
 
@@ -177,30 +181,25 @@ class _Output:
     def _after_others(self) -> dict[int, Row]:
         """One input was sent again and again, each time after one of two others.
 
-        A ``likeness`` is its distance from the last time that it followed the same one, over that from the
-        last time that it followed the other. It is near zero throughout only if that earlier input matters.
-        ``change_likeness`` is the same of the change since the time before, and so shows a running total.
+        The last two times followed different ones, and make a scale. A ``pull`` is where another time lies
+        on it. ``pull_of_change`` is the same of the change since the time before, for a running total.
         """
-        found: dict[int, Row] = {}
-        latest: dict[int, tuple[Value, Value]] = {}
-        before = None
-        for place, (answer, value) in enumerate(self._answers):
-            if "after" not in answer.labels:
-                continue
-            if before:
-                after, now = answer.labels["after"], (value, change(before, value))
-                if len(latest) == 2:
-                    unlike = next(each for key, each in latest.items() if key != after)
-                    likenesses = map(_likeness, now, latest[after], unlike)
-                    found[place] = dict(zip(("likeness", "change_likeness"), likenesses, strict=True))
-                latest[after] = now
-            before = value
-        return found
-
-
-def _likeness(value: Value, like: Value, unlike: Value) -> float:
-    far = distance(value, unlike)
-    return distance(value, like) / far if far else math.inf
+        repeats = [
+            (place, value) for place, (answer, value) in enumerate(self._answers) if "after" in answer.labels
+        ]
+        seen = {
+            place: (value, change(before, value))
+            for (_, before), (place, value) in itertools.pairwise(repeats)
+        }
+        if len(seen) < len(BEFORE):
+            return {}
+        *places, one, other = list(seen)[_SETTLING:]
+        return {
+            place: dict(
+                zip(("pull", "pull_of_change"), map(pull, seen[place], seen[one], seen[other]), strict=True)
+            )
+            for place in places
+        }
 
 
 def _lender(value: Value, own: Value, others: Mapping[int, Value]) -> Row:

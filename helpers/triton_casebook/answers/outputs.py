@@ -15,7 +15,7 @@ FULL_ROUNDING = 1e-4
 # An output of any type may have been computed in fewer bits. Only a larger move is certainly no rounding.
 _HIDDEN_ROUNDING, _HIDDEN_ON_A_GPU = 0.005, 0.05
 _CHANCE = 1e-3
-_ENOUGH_TURNS, _MANY_ANSWERS, _ENOUGH_REPEATS = 8, 8, 16
+_ENOUGH_TURNS, _MANY_ANSWERS, _ENOUGH_REPEATS = 8, 8, 18
 
 
 class Output:
@@ -76,10 +76,14 @@ class Output:
 
     @cached_property
     def keeps_state(self) -> bool:
-        likenesses = (self.column(each).dropna() for each in ("likeness", "change_likeness"))
-        return self.is_unsettled and any(
-            len(each) >= _ENOUGH_REPEATS and (each < 0.5).all() for each in likenesses
-        )
+        """All its answers after one input lie apart from all those after the other. Chance does that about
+        once in 24,000 times."""
+        for pulls in (self.column(each).dropna() for each in ("pull", "pull_of_change")):
+            if self.is_unsettled and len(pulls) >= _ENOUGH_REPEATS:
+                ranges = pulls.groupby(self.history["after"]).agg(["min", "max"])
+                if ranges["min"].max() > ranges["max"].min():
+                    return True
+        return False
 
     @cached_property
     def is_unsettled(self) -> bool:

@@ -82,7 +82,12 @@ def draw_owners(*trials: Trial) -> Picture:
                 (*kinds, ~(kinds[0] | kinds[1])), "o^X", (GOOD, WARN, BAD), strict=True
             ):
                 axes.scatter(
-                    counts["asked"][rows], counts["came"][rows], area[rows], colour, marker, linewidths=0
+                    counts["asked"][rows],
+                    counts["came"][rows],
+                    area[rows],
+                    colour,
+                    marker=marker,
+                    linewidths=0,
                 )
             step = 1 + len(numbers) // 13
             ticks, labels = list(range(len(numbers)))[::step], list(map(str, numbers))[::step]
@@ -131,7 +136,7 @@ def draw_distances(*trials: Trial) -> Picture:
             for is_wrong, marker, colour in ((False, "o", GOOD), (True, "X", BAD)):
                 shown = answers[answers["is_wrong"] == is_wrong]
                 distances = shown["distance"].clip(_LEAST_DISTANCE)
-                axes.scatter(shown["longer"], distances, 26, colour, marker, linewidths=0, alpha=0.6)
+                axes.scatter(shown["longer"], distances, 26, colour, marker=marker, linewidths=0, alpha=0.6)
             rounding = max(ROUNDING.get(each["type"], FULL_ROUNDING) for each in trial.facts["outputs"])
             axes.axhline(rounding, color=MUTED, linestyle="--", linewidth=1)
             axes.annotate(

@@ -144,6 +144,20 @@ def change(before: Value, after: Value) -> Value:
     return Value([after.whole.ravel()[before.whole.size :]])
 
 
+def pull(value: Value, one: Value, other: Value) -> float:
+    """Where it lies on the line through the two: 0 at ``one``, and 1 at ``other``."""
+    if (
+        value.is_text
+        or one.is_text
+        or other.is_text
+        or not value.whole.shape == one.whole.shape == other.whole.shape
+    ):
+        return (1 + distance(value, one) - distance(value, other)) / 2
+    with np.errstate(all="ignore"):
+        line = other.numbers - one.numbers
+        return float(np.nansum((value.numbers - one.numbers) * line) / np.nansum(line**2))
+
+
 def _lost_its_zeros(content: bytes) -> bool:
     """Whether it is a file that does not open as it is, and does with zero bytes at its end."""
     if content.startswith(b"PK\x03\x04"):

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from tritonclient.grpc.model_config_pb2 import DataType, ModelConfig, ModelInstanceGroup
+from tritonclient.grpc.model_config_pb2 import ModelConfig, ModelInstanceGroup
 
 from triton_casebook.answers import measures
 from triton_casebook.answers.asking import Asker, Inputs, Reply, SequenceAsker, StreamAsker
@@ -19,6 +19,7 @@ from triton_casebook.answers.checker import Comparison
 from triton_casebook.answers.counters import growth, joins_requests, read_counters
 from triton_casebook.answers.measures import Answer, Measures
 from triton_casebook.answers.turns import Turn, form, in_company, of_one_form
+from triton_casebook.configs.tensors import protocol_type
 from triton_casebook.load.messages import as_bytes, digest_of
 from triton_casebook.load.recorder import ANSWERED, may_go_on, outcome_of
 from triton_casebook.runs import Evidence
@@ -32,8 +33,6 @@ _MOST_ROWS, _BATCH_BYTES, _KEPT_BYTES = 32, 2**20, 2**28
 _MOST_AT_ONCE = {"unary": 64, "streams": 64, "sequences": 4}  # each sequence takes a slot
 _MOST_REFUSALS, _DIFFERENT_ANSWERS = 2, 8
 _MARGIN = 4  # times what a turn should take
-# Which of two inputs goes before, each time. It has no period, so no counter can follow it.
-_BEFORE = (0, 1, 1, 0, 1, 0, 0, 1, 1, 1, 0, 0, 1, 0, 1, 0, 0, 1)
 _GPU_BACKENDS = ("tensorrtllm", "vllm", "fastertransformer")
 
 
@@ -271,7 +270,7 @@ class _Experiment:
             return False
         self._send(measures.AFTER_ANOTHER, [[subject]], after=0)
         slowest, times = 0.0, [0, 0]
-        for choice in _BEFORE:
+        for choice in measures.BEFORE:
             began = self._asker.now()
             self._alone(measures.AFTER_ANOTHER, [pair[choice]] * (period - 1))
             slowest = max(slowest, self._asker.now() - began)
@@ -295,7 +294,9 @@ class _Experiment:
         instances = max(sum(group.count for group in config.instance_group) for config in self._configs) or 1
         seconds = (self._load.seconds - self._asker.now()) / 1.6  # the pauses take the rest
         room = min(self._load.requests - self._sent - 1, seconds / max(self._latency, 1e-6))
-        periods = [count for count in range(2, 13) if count % instances == 0 and count * len(_BEFORE) <= room]
+        periods = [
+            count for count in range(2, 13) if count % instances == 0 and count * len(measures.BEFORE) <= room
+        ]
         return min(periods, key=lambda count: abs(count - 4), default=0)
 
 
@@ -307,7 +308,7 @@ def _facts(server: Triton, configs: Sequence[ModelConfig], kind: str, load: Load
         "outputs": [
             {
                 "name": each.name,
-                "type": DataType.Name(each.data_type).removeprefix("TYPE_").replace("STRING", "BYTES"),
+                "type": protocol_type(each.data_type),
                 "dims": list(each.dims),
             }
             for each in config.output

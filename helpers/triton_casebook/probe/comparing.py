@@ -2,8 +2,10 @@
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Sequence
 
+import numpy as np
 from tritonclient.grpc.model_config_pb2 import ModelConfig
 
 from triton_casebook.answers.asking import Inputs
@@ -25,9 +27,13 @@ def answers(server: Triton, bounds: Bounds, latency: float | None = None) -> Evi
     configs = server.configs(bounds.model)
     lists = _inputs(configs, bounds)
     evidence = compare(server, configs, lists, _load(server, configs, bounds, latency))
-    tensors = (values for each in lists[0] for values in each.values())
-    has_zeros = not bounds.input_data and any(each.dtype.kind in "biu" and not each.all() for each in tensors)
-    return dataclasses.replace(evidence, facts=evidence.facts | {"has_made_up_zeros": has_zeros})
+    offered = enumerate(itertools.chain(*lists), 1) if not bounds.input_data else ()
+    daring = [number for number, inputs in offered if not all(map(_is_positive, inputs.values()))]
+    return dataclasses.replace(evidence, facts=evidence.facts | {"daring_inputs": daring})
+
+
+def _is_positive(values: np.ndarray) -> bool:
+    return values.dtype.kind == "O" or bool((values > 0).all())
 
 
 def steps(
@@ -39,7 +45,7 @@ def steps(
 ) -> Evidence:
     """``numbers`` are those of the inputs that the ensemble has answered. With none, it gets the plainest."""
     configs = server.configs(bounds.model)
-    offered = [each for candidates in _inputs(configs, bounds) for each in candidates]
+    offered = list(itertools.chain(*_inputs(configs, bounds)))
     inputs = [offered[number - 1] for number in numbers] or samples(configs[0], bounds.input_data)[:1]
     return compare_steps(server, bounds.model, inputs, _load(server, configs, bounds, latency), kind)
 
@@ -47,7 +53,7 @@ def steps(
 def _inputs(configs: Sequence[ModelConfig], bounds: Bounds) -> Sequence[Sequence[Inputs]]:
     if bounds.input_data:
         return [samples(configs[0], bounds.input_data)]
-    lists = made_up(configs[0], may_widen=not may_use_gpu(configs), has_one_length=bool(bounds.sequences))
+    lists = made_up(configs[0], is_on_cpu=not may_use_gpu(configs), has_one_length=bool(bounds.sequences))
     return [*(as_rows(configs[0], each) for each in lists), samples(configs[0])]  # the ones have passed
 
 

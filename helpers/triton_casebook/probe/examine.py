@@ -74,6 +74,7 @@ def probe(
     with contextlib.ExitStack() as stack:
         own = None if serve is None else stack.enter_context(serving.started(serve, model))
         if own:
+            stack.enter_context(serving.without_remote_settings())
             url, metrics_url = own.url, own.metrics_url
             loads = serving.with_sequences(loads, own) if load else loads
         echoes = Echoes()

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tritonclient.grpc.model_config_pb2 import DataType, ModelConfig, ModelInput
-from tritonclient.utils import triton_to_np_dtype
+from tritonclient.grpc.model_config_pb2 import ModelConfig, ModelInput
 
+from triton_casebook.configs.tensors import numpy_type, protocol_type
 from triton_casebook.errors import CasebookError
 
 Inputs = dict[str, np.ndarray]
@@ -21,8 +21,8 @@ _FORM = 'It should look like {"data": [{"INPUT": {"content": [1, 2], "shape": [2
 
 
 def dtype_of(tensor: ModelInput) -> np.dtype:
-    name = DataType.Name(tensor.data_type).removeprefix("TYPE_").replace("STRING", "BYTES")
-    if (kind := triton_to_np_dtype(name)) is None:
+    if (kind := numpy_type(tensor.data_type)) is None:
+        name = protocol_type(tensor.data_type)
         raise CasebookError(f"The input {tensor.name!r} has the type {name}, for which no data can be made.")
     return np.dtype(kind)
 

@@ -1,6 +1,9 @@
 """``probe --serve``: which of the reader's models are started, and which gets the load."""
 
+import contextlib
 import dataclasses
+import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from triton_casebook.configs.findings import listed
@@ -30,6 +33,17 @@ def started(repository: str | Path, model: str | None) -> Triton:
     if left_out:
         server.notes = [*server.notes, f"Not started, for lack of a backend here: {listed(left_out)}."]
     return server
+
+
+@contextlib.contextmanager
+def without_remote_settings() -> Iterator[None]:
+    """The environment's certificates and headers are meant for another server."""
+    names = ("TRITON_CA_CERT", "TRITON_CLIENT_CERT", "TRITON_CLIENT_KEY", "TRITON_HEADERS", "TRITON_HTTP_URL")
+    hidden = {name: os.environ.pop(name) for name in names if name in os.environ}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
 
 
 def with_sequences(loads: Loads, server: Triton) -> Loads:

@@ -18,10 +18,13 @@ from triton_casebook.probe.input_file import Inputs, dtype_of
 _LENGTHS = (3, 3, 12, 12, 6, 6, 2, 2, 9, 9, 16, 16)
 _WORD_COUNTS = (3, 9, 5, 12, 2, 7, 4, 10)
 _MOST_VALUES, _MOST_BYTES = 2**18, 2**26  # of one input that can be shorter; of all of them
-_MOST_OPTIONAL, _WITH_OPTIONAL = 4, 6
+_MOST_OPTIONAL, _LATE = 4, 6
 _MASK = re.compile("mask", re.IGNORECASE)
 _LENGTH = re.compile(r"len(gth)?s?(_|$)|max_?\w*tokens", re.IGNORECASE)
 _INDEX = re.compile(r"(^|_)(ids?|idx|index)$", re.IGNORECASE)
+_AMOUNT = re.compile(
+    "(^|_)[nk]($|_)|size|shape|dim|count|num|max|min|top|step|width|height|beam|rate|frame", re.IGNORECASE
+)
 _WORDS = """
 apple beach chair dance eagle field glass house ivory jelly knife lemon music night ocean piano queen river
 stone tiger uncle voice water youth zebra bread cloud dream earth flame grape heart image juice koala light
@@ -34,16 +37,22 @@ large never often proud quick round small thick white
 class _Style:
     is_plain: bool = False
     """Nearest to the ones that the model has taken: numerals for strings, and a length of one."""
+    has_zeros: bool = False
+    """Whether the last few may have 0 for a single integer that is no amount, such as a flag."""
     widened: str = ""
-    """The input whose integers go up to 9."""
+    """The input whose integers go up to 9, or whose floats go from -4 to 4."""
 
 
-def made_up(config: ModelConfig, may_widen: bool, has_one_length: bool = False) -> list[list[Inputs]]:
+def made_up(config: ModelConfig, is_on_cpu: bool, has_one_length: bool = False) -> list[list[Inputs]]:
     """Lists of inputs without a batch dimension. A later one is for a model that the earlier do not suit."""
-    styles = [_Style(), _Style(is_plain=True)]
+    styles = [_Style(has_zeros=is_on_cpu), _Style(is_plain=True)]
     required = [each for each in config.input if not each.optional] or list(config.input)
     integers = [each for each in required if dtype_of(each).kind in "iu" and not _is_fixed(each)]
-    if may_widen and integers and all(dtype_of(each).kind in "biu" for each in required):
+    floats = [each for each in required if dtype_of(each).kind == "f" and not _is_fixed(each)]
+    # A single float beside other inputs is likely to be a setting, such as a temperature.
+    if floats := [each for each in floats if _size(each, 2) > 1 or len(required) == 1]:
+        styles.append(_Style(widened=max(floats, key=lambda each: _size(each, 16)).name))
+    if is_on_cpu and integers and all(dtype_of(each).kind in "biu" for each in required):
         styles.append(_Style(widened=max(integers, key=lambda each: _size(each, 16)).name))
     largest = sum(_size(each, 2) * dtype_of(each).itemsize for each in required)
     count = max(2, min(MOST_INPUTS, _MOST_BYTES // max(1, largest)))
@@ -61,7 +70,8 @@ def _size(tensor: ModelInput, length: int) -> int:
 def _inputs(config: ModelConfig, style: _Style, number: int, has_one_length: bool) -> Inputs:
     optional = [each for each in config.input if each.optional]
     # Last, since the model may refuse them. Of many, some are likely to be settings that must not be made up.
-    has_optional = number >= MOST_INPUTS - _WITH_OPTIONAL and len(optional) <= _MOST_OPTIONAL
+    is_late = number >= MOST_INPUTS - _LATE
+    has_optional = is_late and len(optional) <= _MOST_OPTIONAL
     tensors = [each for each in config.input if has_optional or not each.optional] or optional[
         :_MOST_OPTIONAL
     ]
@@ -83,6 +93,8 @@ def _inputs(config: ModelConfig, style: _Style, number: int, has_one_length: boo
             values = np.array([_text(random, style, number + place) for place in range(size)], object)
         elif _is_fixed(tensor):
             pass
+        elif dtype.kind == "f" and tensor.name == style.widened:
+            values = random.uniform(-2, 2, size) + random.uniform(-2, 2)
         elif dtype.kind not in "biu":
             values = random.uniform(0.05, 1, size) * random.uniform(0.2, 1)
         elif tensor.name == style.widened:
@@ -93,6 +105,8 @@ def _inputs(config: ModelConfig, style: _Style, number: int, has_one_length: boo
             values = random.integers(0, 2, 1)
         elif number and size > 1 and (_size(tensor, 16) > 4 or not has_other_kinds):
             values[1:] = random.random(size - 1) < random.uniform(0.2, 0.8)
+        elif style.has_zeros and is_late and _size(tensor, 2) == 1 and not _AMOUNT.search(tensor.name):
+            values *= number % 3 == 0
         inputs[tensor.name] = values.astype(dtype).reshape(shape)
     return inputs
 
