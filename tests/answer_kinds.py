@@ -189,6 +189,17 @@ class ReusesItsBuffer(Kind):
         return {"Y": np.full(4, (buffer if self.faulty else X).sum(), np.float32)}
 
 
+class FixedBatchKeepsOldRows(Kind):
+    """It always computes eight rows, and takes a sum over those that it should have cleared."""
+
+    finds = STATE
+
+    def batch(self, requests):
+        x, slots = joined(requests), self.kept.setdefault("slots", np.zeros((8, 4), np.float32))
+        slots[: len(x)] = x
+        return split(x + self.faulty * slots[len(x) :].sum(0), requests)
+
+
 class KeepsAnOption(Kind):
     inputs, rows, more, finds = {"X": "FP32 4", "SCALE": "FP32 1 optional"}, 0, "", STATE
 

@@ -25,6 +25,7 @@ _COMPANY = {
     measures.TOGETHER: "as concurrent requests",
     measures.ONE_BATCH: "as rows of one request",
     measures.BATCHES: "as concurrent requests of several rows",
+    measures.AFTER_ANOTHER: "as rows of one request",
 }
 
 

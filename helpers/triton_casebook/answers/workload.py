@@ -268,11 +268,15 @@ class _Experiment:
         self._facts["state_tested"] = False
         if len(pair) < 2 or not period:
             return False
+        # If it began to vary only after batches, their other rows may be what lingers.
+        has_batched = any(each.labels["rows"] > 1 and each.reply.status == ANSWERED for each in self._answers)
+        rows = 2 if has_batched else 1
         self._send(measures.AFTER_ANOTHER, [[subject]], after=0)
         slowest, times = 0.0, [0, 0]
         for choice in measures.BEFORE:
             began = self._asker.now()
-            self._alone(measures.AFTER_ANOTHER, [pair[choice]] * (period - 1))
+            for _ in range(period - 1):
+                self._send(measures.AFTER_ANOTHER, [[pair[choice]] * rows])
             slowest = max(slowest, self._asker.now() - began)
             times[choice] += 1
             time.sleep(slowest * (times[choice] % 2))  # or a clock would follow the slower input
