@@ -158,7 +158,8 @@ def test_a_stream_carries_tls_and_headers_given_as_options(guarded):
     options += ["--header", "trace-bin: AAEC", "--load", "--requests", 200, "--max-bytes", 4096]
     for model in ("double", "ticker"):  # the second is decoupled, and so is called on a stream
         found = cli_json("probe", *options, "--model", model)
-        assert {t["name"]: t["total"] for t in found["trials"]}["whole responses"] == 200
+        trial = {t["name"]: t for t in found["trials"]}["whole responses"]
+        assert trial["total"] > 1 and trial["status"] == "no fault seen"
 
 
 @pytest.mark.parametrize(

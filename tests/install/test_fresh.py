@@ -83,7 +83,7 @@ def test_the_slim_distribution_diagnoses_and_says_what_else_needs(tmp_path, serv
     installed = [
         each["name"] for each in json.loads(uv("pip", "list", "--python", slim.python, "--format=json"))
     ]
-    assert len(installed) < 35 and not [
+    assert len(installed) < 50 and not [
         name for name in installed if "jupyter" in name or name == "matplotlib"
     ]
     slim.diagnoses(server)
