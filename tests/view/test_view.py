@@ -22,6 +22,7 @@ from triton_casebook.view.fonts import can_draw, font_families
 from triton_casebook.view.markup import scrub_html
 from triton_casebook.view.page import write_page
 from triton_casebook.view.progress import ProgressBar
+from triton_casebook.view.teaching import what_is_known
 
 HOSTILE = "a\x1b[2J\x1b]0;title\x07\x9b31m\u202e\udc80<b>"
 
@@ -173,6 +174,16 @@ def test_a_self_check_blames_the_answer_only_for_its_own_failures(error, headlin
         raise error
 
     assert self_check(1, is_right, "hint").headline == headline
+
+
+def test_what_is_known_gives_the_cures_of_the_release_at_hand():
+    def cures(*about, **options):
+        return what_is_known(*about, **options).lines[-1]
+
+    assert "on 2.51: Give the step dynamic_batching" in cures("shuffled-tokens", "2.51.0")
+    assert "on 2.70: Give the step one instance and no" in cures("shuffled-tokens", "2.70.0")
+    assert "where it occurs: Give the step one instance and no" in cures("shuffled-tokens")
+    assert cures("stream-reordering", "2.70", cures=False) == "Triton 2.70 is not affected."
 
 
 def test_controls_leave_no_bar_and_name_the_settings_of_each_result(monkeypatch):

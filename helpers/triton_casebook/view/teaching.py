@@ -18,19 +18,21 @@ _NO_SERVER = re.compile(
 )
 
 
-def what_is_known(fault: str, version: str | None = None, **about: Any) -> Card:
-    """Which releases have a fault, and how that is known.
+def what_is_known(fault: str, version: str | None = None, *, cures: bool = True, **about: Any) -> Card:
+    """Which releases have a fault, how that is known, and what to do.
 
-    With a ``version`` come its cures: for that release if it has the fault, else for any that does.
-    ``about`` goes to ``versions.advice``.
+    The cures are those for ``version``, if it has the fault, and else for any release. ``about`` goes to
+    ``versions.advice``.
     """
     known = KNOWN_FAULTS[fault]
     lines = [f"Affected: {known.affected}. Measured: {known.measured}.", f"From source: {known.from_source}."]
-    if version and known.affects(version):
-        release = parse_version(version)
-        lines.append(f"What to do on {release.short}: {advice(fault, release, **about)}")
-    elif version:
-        lines.append(f"{parse_version(version).short} is not affected. Elsewhere: {advice(fault, **about)}")
+    release = parse_version(version) if version else None
+    if release and not known.affects(release):
+        lines.append(f"Triton {release.short} is not affected.")
+        release = None
+    if cures:
+        where = f"on {release.short}" if release else "where it occurs"
+        lines.append(f"What to do {where}: {advice(fault, release, **about)}")
     return Card(known.title, lines=lines)
 
 

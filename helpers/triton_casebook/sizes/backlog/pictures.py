@@ -114,7 +114,7 @@ def draw_wasted_work(*trials: Trial) -> Picture:
             facts = trial.facts
             done = trial.history.dropna(subset="done_s")
             times = [*(done["done_s"] - facts["left_s"])]
-            counts = [*(done["frame"] + 1 - facts["worked_at_leaving"])]
+            counts = [*(done["frame"] + 1 - facts["worked_at_leaving"]).clip(lower=0)]
             times.append(max(facts["next_client_waited_s"], times[-1]))
             counts.append(counts[-1])
             axes.plot(times, counts, label=_name(trial), marker="o", markevery=[-1], **style)
