@@ -47,13 +47,14 @@ REHEARSED = Run("rehearsal", MADE, probed().trials, subject="chat")
         ([probed(30), probed()], "fault", "A fault in run 1, and none when run 2 tried again: chat on"),
         ([probed(30), probed(5), probed()], "fault", "Faults in runs 1 and 2, and none when run 3 tried"),
         ([probed(30), probed(), probed(5)], "fault", "Faults in runs 1 and 3, the last"),
+        ([probed(30), probed(), REHEARSED], "fault", "A fault in run 1, and none when run 2 tried again"),
         ([probed(), probed(30)], "fault", "A fault in run 2, the last"),
-        ([probed(1), probed(total=20)], "fault", "A fault in run 1, not ruled out since"),
-        ([probed(30), probed(doubt="one core")], "fault", "A fault in run 1, not ruled out since"),
-        ([probed(30), probed(trial="size")], "fault", "A fault in run 1, not ruled out since"),
-        ([probed(30), probed(model="other")], "fault", "A fault in run 1, not ruled out since"),
-        ([probed(30), probed(not_run="no load")], "fault", "A fault in run 1, not ruled out since"),
-        ([probed(30), REHEARSED], "fault", "A fault in run 1, not ruled out since"),
+        ([probed(1), probed(total=20)], "fault", "A fault in run 1; run 2 saw none, but that"),
+        ([probed(30), probed(doubt="one core")], "fault", "A fault in run 1; run 2 saw none, but that"),
+        ([probed(30), probed(trial="size")], "fault", "A fault in run 1; run 2 saw none, but that"),
+        ([probed(30), probed(model="other")], "fault", "A fault in run 1, and no later run tried"),
+        ([probed(30), probed(not_run="no load")], "fault", "A fault in run 1; run 2 saw none, but that"),
+        ([probed(30), REHEARSED], "fault", "A fault in run 1, and no later run tried"),
         (
             [probed(), probed(failure="it died")],
             "unsure",
@@ -104,7 +105,7 @@ def test_a_run_that_was_cut_short_is_named_also_beside_a_fault():
     clean, cut = RunWriter(probed()).save(), RunWriter(probed()).save(is_whole=False)
     assert cli("show", clean, cut).stdout.startswith("? Run 2, probe of chat: ")
     text = cli("show", RunWriter(probed(5)).save(is_whole=False), cut).stdout
-    assert "not ruled out since" in text and "Not done in run 1: the run was cut short" in text
+    assert "that is no proof" in text and "Not done in run 1: the run was cut short" in text
 
 
 def test_a_folder_that_is_no_run_leaves_no_page(tmp_path):

@@ -137,22 +137,26 @@ class PostMortem(ShownAsCard):
             return "" if is_clear else f"{self.word.capitalize()} {worst.number}, {worst.title}"
         numbers = joined([str(part.number) for part in faulty])
         seen = f"Faults in {self.word}s {numbers}" if faulty[1:] else f"A fault in {self.word} {numbers}"
-        last = self.parts[-1]
-        if last in faulty:
+        if self.parts[-1] in faulty:
             return f"{seen}, the last"
-        if all(self._is_cleared_by_the_last(part) for part in faulty):
-            return f"{seen}, and none when {self.word} {last.number} tried again"
-        return f"{seen}, not ruled out since"
+        latest = {
+            part: [each for each in self.parts if each is part or each.repeats(part)][-1] for part in faulty
+        }
+        again = joined(
+            [str(each.number) for each in self.parts if each in latest.values() and each not in faulty]
+        )
+        if not again:
+            return f"{seen}, and no later {self.word} tried again"
+        if all(later not in faulty and self._rules_out(later, part) for part, later in latest.items()):
+            return f"{seen}, and none when {self.word} {again} tried again"
+        return f"{seen}; {self.word} {again} saw none, but that is no proof"
 
-    def _is_cleared_by_the_last(self, part: Part) -> bool:
-        last = self.parts[-1]
-        if not last.repeats(part):
-            return False
+    def _rules_out(self, later: Part, part: Part) -> bool:
         pairs = [pair for pair in self.pairs if pair.part.repeats(part)]
-        if pairs:
-            is_whole = last.conclusion.exit_status == 0
-            return is_whole and all(pair.later is last and pair.is_ruled_out for pair in pairs)
-        return last.conclusion.tone == "good"
+        if not pairs:  # the fault was a finding, so only a tick says that it could have shown
+            return later.conclusion.tone == "good"
+        is_whole = later.conclusion.exit_status == 0
+        return is_whole and all(pair.later is later and pair.is_ruled_out for pair in pairs)
 
     def card(self) -> Card:
         if len(self.parts) == 1:

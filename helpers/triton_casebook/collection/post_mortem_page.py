@@ -30,7 +30,7 @@ _LONGEST_QUOTE = 400
 
 def write_post_mortem(joint: PostMortem, path: str | os.PathLike[str]) -> Path:
     require_replaceable(Path(path))
-    first, *others = joint.parts
+    others = joint.parts[1:]
     sections: dict[str, list[object]] = {
         "Symptom": _cards(_symptoms(joint)),
         "Cause": _cards(_causes(joint)),
@@ -53,7 +53,9 @@ def write_post_mortem(joint: PostMortem, path: str | os.PathLike[str]) -> Path:
         drawn |= {each.alt for each in content if isinstance(each, Picture)}
         blocks += [Heading(heading), *content] if content else []
     subjects = dict.fromkeys(part.run.subject or part.run.case for part in joint.parts if part.run)
-    return write_page(path, f"Post-mortem of {joined(list(subjects), 3) or first.title}", blocks)
+    return write_page(
+        path, f"Post-mortem of {joined(list(subjects), 3)}" if subjects else "Post-mortem", blocks
+    )
 
 
 def _cards(cards: Iterator[Card]) -> list[object]:
@@ -99,6 +101,8 @@ def _causes(joint: PostMortem) -> Iterator[Card]:
     for part in joint.parts:
         source = f"From {joint.word} {part.number}, {part.title}." if joint.parts[1:] else ""
         pairs = [pair for pair in joint.pairs if pair.part is part]
+        for reading in part.result.diagnoses if part.kind == "Explanation" else ():
+            yield Card(reading.summary, lines=[f"Next: {reading.next_step}"])
         findings = _findings(part)
         for each in findings:
             headline = f"{each['severity'].capitalize()}: {each['code']} in '{each['model']}'"
@@ -111,9 +115,6 @@ def _causes(joint: PostMortem) -> Iterator[Card]:
 
             if reading := diagnose(_example(pairs[0])):
                 yield Card(reading.summary, lines=[f"{reading.steps} {source}".strip()])
-    for part in joint.parts:  # last, since one message may have several causes
-        if part.kind == "Explanation":
-            yield from (Card(each.summary, lines=[f"Next: {each.steps}"]) for each in part.result.diagnoses)
 
 
 def _findings(part: Part) -> list[dict[str, Any]]:

@@ -8,5 +8,9 @@ def name_options(**names: str) -> None:
     _names.update(names)
 
 
+def named(keyword: str) -> str | None:
+    return _names.get(keyword)
+
+
 def option(keyword: str) -> str:
-    return _names.get(keyword, f"{keyword}=")
+    return named(keyword) or f"{keyword}="
