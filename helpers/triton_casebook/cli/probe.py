@@ -30,6 +30,9 @@ def probe(
         str | None,
         typer.Option(metavar="URL", help="Such as http://HOST:8002/metrics. It shows hangs and backlogs."),
     ] = None,
+    direct_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="The server's own address, where --url is a proxy's.")
+    ] = None,
     watch: Annotated[
         float | None,
         typer.Option(metavar="SECONDS", help="How long to sample the metrics. Default: as long as needed."),
@@ -93,6 +96,7 @@ def probe(
         ca_cert=ca_cert,
         metrics_url=metrics_url,
         watch=watch,
+        direct_url=direct_url,
         **bounds,
     )
     emit_run(as_json, result, result.run.folder, html)

@@ -7,7 +7,7 @@ import json
 import queue
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,10 @@ from triton_casebook.servers import Triton
 from triton_casebook.servers.rest import Connections, HttpError, chunks, model_path
 from triton_casebook.versions import RELEASE_CHANGES
 
+RELAYED, COMPRESSED = "relayed", "compressed"
+"""A response's parameter, and so a column: what its headers show of a proxy. Triton sends none of those."""
 _LONGEST_STREAM = 2**31
+_HEADERS = {"Content-Type": "application/json", "Accept-Encoding": "gzip"}  # as browsers and requests do
 
 
 def require_generate(server: Triton, request: ModelInferRequest) -> None:
@@ -79,10 +82,11 @@ class GenerateChannel:
         self._arrived.put(None)
 
     def _send(self, config: ModelConfig, request: ModelInferRequest) -> None:
-        path, headers = f"{model_path(config.name)}/generate_stream", {"Content-Type": "application/json"}
-        about = {"id": request.id}
+        path = f"{model_path(config.name)}/generate_stream"
+        about: dict[str, Any] = {"id": request.id}
         try:
-            with self._connections.open(path, self._silence, _body(config, request), headers) as response:
+            with self._connections.open(path, self._silence, _body(config, request), _HEADERS) as response:
+                about["parameters"] = {RELAYED: {"string_param": _relayed(response.headers)}}
                 for event in sseclient.SSEClient(chunks(response, self._deadline, _LONGEST_STREAM)).events():
                     message = _message(config, about, json.loads(event.data))
                     self._arrived.put(message)
@@ -94,6 +98,12 @@ class GenerateChannel:
             is_refusal = isinstance(error, HttpError) and error.status  # of this request alone
             refusal = ModelStreamInferResponse(error_message=str(error), infer_response=about)
             self._arrived.put(refusal if is_refusal else error)
+
+
+def _relayed(headers: Mapping[str, str]) -> str:
+    if headers.get("Content-Encoding", "identity") != "identity":
+        return COMPRESSED
+    return "yes" if "Server" in headers or "Via" in headers else ""
 
 
 def _body(config: ModelConfig, request: ModelInferRequest) -> bytes:
@@ -119,7 +129,7 @@ def _body(config: ModelConfig, request: ModelInferRequest) -> bytes:
     return json.dumps(body).encode()
 
 
-def _message(config: ModelConfig, about: dict[str, str], event: dict[str, Any]) -> ModelStreamInferResponse:
+def _message(config: ModelConfig, about: dict[str, Any], event: dict[str, Any]) -> ModelStreamInferResponse:
     message = ModelStreamInferResponse(infer_response=about)
     outputs = [output for output in config.output if output.name in event]
     if "error" in event and not any(output.name == "error" for output in outputs):

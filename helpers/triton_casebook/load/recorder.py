@@ -22,7 +22,6 @@ from triton_casebook.privacy import scrub
 from triton_casebook.runs.trial import ERROR, OK, UNFINISHED
 from triton_casebook.runs.watch import watched
 from triton_casebook.servers.endpoint import ChannelOptions
-from triton_casebook.servers.rest import HttpError
 
 Row = dict[str, Any]
 Read = Callable[[ModelInferResponse], Row]
@@ -101,8 +100,7 @@ def failure(error: BaseException, waited: float, allowed: float) -> tuple[str, s
     else:
         known = isinstance(error, CasebookError | OSError)
         return FAILED, str(error) if known else f"{type(error).__name__}: {error}"
-    is_a_reply = isinstance(error, HttpError) and error.status
-    if status == "DEADLINE_EXCEEDED" and waited >= 0.98 * allowed and not is_a_reply:
+    if status == "DEADLINE_EXCEEDED" and waited >= 0.98 * allowed:
         return NO_ANSWER, f"no answer in {allowed:.3g} s"
     return status, text.strip() or status
 

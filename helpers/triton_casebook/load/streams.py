@@ -14,7 +14,7 @@ from tritonclient.grpc import InferResult
 from tritonclient.grpc.service_pb2 import ModelInferRequest, ModelStreamInferResponse
 
 from triton_casebook.errors import CasebookError
-from triton_casebook.load.generate import GenerateChannel
+from triton_casebook.load.generate import RELAYED, GenerateChannel
 from triton_casebook.load.messages import joined_digest
 from triton_casebook.load.recorder import (
     ANSWERED,
@@ -203,6 +203,7 @@ class _Stream:
         self._remaining, self._room = sum(script.expected), script.in_flight
         self._changed = threading.Condition()
         self._cut_short: tuple[str, str] | None = None
+        self._relayed: Row = {}
         self._has_failed, self.errors = False, 0
 
     @property
@@ -303,6 +304,8 @@ class _Stream:
         if result is None:
             self._fail(None, str(error))
         elif (response := result.get_response()).outputs:  # a bare final flag is not a response
+            if RELAYED in response.parameters:
+                self._relayed = {RELAYED: response.parameters[RELAYED].string_param}
             self._add(self._request_of(response), {**self._columns_of(response), "status": ANSWERED})
 
     def _fail(self, request: int | None, text: str) -> None:
@@ -349,6 +352,7 @@ class _Stream:
                 "done_s": last_heard if last_heard > 0 and end["status"] != NO_ANSWER else math.nan,
                 "first_s": min(times, default=math.nan),
                 "responses": len(answers),
+                **self._relayed,
                 "longest_gap_s": max((b - a for a, b in itertools.pairwise(times)), default=math.nan),
                 "returned": "\n".join(dict.fromkeys(row["returned"] for row in answers)),
                 "digest": joined_digest(row["digest"] for row in answers),

@@ -7,7 +7,9 @@ import pandas as pd
 
 from triton_casebook.answers import judge_answers
 from triton_casebook.configs.flow import DEADLOCK_ERROR
+from triton_casebook.load.generate import COMPRESSED, RELAYED
 from triton_casebook.load.recorder import NO_ANSWER
+from triton_casebook.probe.timing import flows, is_bunched
 from triton_casebook.runs import Evidence
 from triton_casebook.runs.checkers import (
     Checker,
@@ -25,7 +27,9 @@ from triton_casebook.sizes.search import is_size_refusal
 # The kinds of fault.
 DEADLOCKED, REFUSED_START, SHM_FULL = "deadlock", "start-flag", "shm-full"
 OUTPUT_MISSING, NO_RESPONSE, TOO_LARGE, HUNG = "output-missing", "no-response", "too-large", "hung"
+CUT_OFF, HELD_BACK = "cut-off", "held-back"
 
+GATEWAY_TIMEOUT = r"\[504\]|status(?: code)?:? 504|upstream request timeout"
 SHM_ERRORS = f"{POOL_CANNOT_GROW}|{POOL_CANNOT_START}"
 KNOWN_ERRORS = f"{DEADLOCK_ERROR}|{START_FLAG}|{SHM_ERRORS}"
 """A load goes on past these, to count them."""
@@ -57,11 +61,28 @@ def _lacking(wanted: str, returned: str) -> str:
     return LACKS + ", ".join(missing) if missing else ""
 
 
+def _held_back(evidence: Evidence, log: str) -> Evidence:
+    """A stream that comes all at once may be the model's way, unless a proxy has compressed it."""
+    history = evidence.history
+    if RELAYED not in history:
+        return evidence
+    is_compressed, bunched = history[RELAYED] == COMPRESSED, is_bunched(history) & (history["outcome"] == OK)
+    evidence = with_faults(evidence, is_compressed & bunched, HELD_BACK, "every response came at the end")
+    if is_compressed.any() and not flows(history):
+        doubt = "a proxy compresses the stream, which can hold it back, and ours were too short to show that"
+        return with_doubt(evidence, doubt)
+    if (bunched & (history[RELAYED] == "yes")).any():
+        return with_doubt(evidence, "a stream came all at once, which the model or a proxy may have caused")
+    return evidence
+
+
 judge_responses: Checker = in_turn(
     error_matching(DEADLOCK_ERROR, DEADLOCKED),
     error_matching(START_FLAG, REFUSED_START),
     error_matching(SHM_ERRORS, SHM_FULL),
+    error_matching(GATEWAY_TIMEOUT, CUT_OFF),
     _whole_answers,
+    _held_back,
 )
 
 

@@ -16,18 +16,20 @@ from triton_casebook.errors import CasebookError
 from triton_casebook.privacy import scrub, shareable_config
 from triton_casebook.probe import serving
 from triton_casebook.probe.counters import metrics_endpoint
+from triton_casebook.probe.direct import send_directly
 from triton_casebook.probe.echoes import Echoes
-from triton_casebook.probe.findings import stated
+from triton_casebook.probe.findings import AFTERWARDS, stated
 from triton_casebook.probe.gaps import gaps
 from triton_casebook.probe.inputs import samples
 from triton_casebook.probe.loads import Loads
 from triton_casebook.probe.result import ProbeResult
-from triton_casebook.probe.rules import answers, counters, loading, trials, waiting
+from triton_casebook.probe.rules import answers, counters, loading, processes, trials, waiting
 from triton_casebook.probe.sending import own_case, require_sendable, send_first, send_rest
 from triton_casebook.probe.survey import survey
 from triton_casebook.probe.traffic import Watch, watch_counters
 from triton_casebook.runs.examination import Examination, is_broken
 from triton_casebook.runs.trial import UNFINISHED
+from triton_casebook.servers import Triton, attach
 from triton_casebook.servers.remote import named_url
 from triton_casebook.servers.triton import config_text
 from triton_casebook.versions import beyond_what_ran
@@ -47,6 +49,7 @@ def probe(
     ca_cert: str | None = None,
     metrics_url: str | None = None,
     watch: float | None = None,
+    direct_url: str | None = None,
     **bounds: Any,
 ) -> ProbeResult:
     """Examine ``model``, or else every model, on the server at ``url``, by default ``TRITON_URL``.
@@ -55,9 +58,10 @@ def probe(
     Without ``load`` it only reads. ``metrics_url``, by default ``TRITON_METRICS_URL``, shows pending
     requests, which are watched for as long as they need, or for ``watch`` seconds. ``bounds`` shape the
     load: ``input_data``, ``counter``, ``requests``, ``concurrency``, ``seconds``, ``max_bytes``,
-    ``timeout``, ``sequences`` and ``pause``.
+    ``timeout``, ``sequences`` and ``pause``. Where ``url`` is a proxy's, ``direct_url`` is the server's own,
+    and a part of the load goes there too, to show what the proxy changes.
     """
-    if serve is not None and (url or metrics_url or ca_cert):
+    if serve is not None and (url or metrics_url or ca_cert or direct_url):
         raise CasebookError("--serve starts a server of its own. Give it no URL or certificate.")
     if serve is not None and load and model is None:
         model = serving.outermost(serve)
@@ -66,6 +70,8 @@ def probe(
         raise CasebookError(
             "A load goes to one model, and a whole server is only read. Name it with --model."
         )
+    if direct_url and not load:
+        raise CasebookError("--direct-url compares a load through the proxy with one past it. Add --load.")
     if watch is not None and not (metrics_url or serve):
         raise CasebookError("--watch samples the metrics. Add --metrics-url http://HOST:8002/metrics.")
     if watch is not None and not 1 <= watch <= _LONGEST_WATCH:
@@ -83,9 +89,13 @@ def probe(
         session = stack.enter_context(
             Session(case, upload=False, device="auto", record=Examination, **target)
         )
+        direct = (
+            stack.enter_context(attach(direct_url, headers=headers, upload=False)) if direct_url else None
+        )
         examiner = _Examiner(session, model, metrics_url, watch)
         if load:
-            examiner.send(loads, echoes)
+            examiner.send(loads, echoes, direct)
+        examiner.sample_processes(direct)
         return examiner.finish(serving.notes(own, echoes) if own else ())
 
 
@@ -101,6 +111,7 @@ class _Examiner:
         self._metrics = metrics_endpoint(metrics_url, self._server.endpoint) if metrics_url else None
         self._found = survey(self._server, model)
         self._checked = check_configs(self._found.configs.values(), triton=self._release)
+        self._unsampled = ""
         self._live: dict[tuple[str, str], list[Finding]] = {}
         for name, reason in (dict.fromkeys(self._found.unready) | self._found.failed).items():
             self._apply(loading.model_not_ready, name, reason, self._release)
@@ -121,7 +132,7 @@ class _Examiner:
                 self._apply(rule, name, traffic, watched.models, self._release)
         return watched
 
-    def send(self, loads: Loads, echoes: Echoes) -> None:
+    def send(self, loads: Loads, echoes: Echoes, direct: Triton | None) -> None:
         configs = self._found.configs
         require_sendable(configs, self._checked, loads)
         if loads.input_data:
@@ -137,6 +148,8 @@ class _Examiner:
             rules = [waiting.step_backlog, waiting.sequence_slots_held, waiting.requests_stuck]
             self._read_counters(rules, with_metrics=(first.history["outcome"] == UNFINISHED).any())
         send_rest(self._session, loads, first, list(configs.values()))
+        if direct:
+            send_directly(self._session, direct)
 
         sent = self._session.result.trials
         if not any(map(is_broken, sent)):
@@ -146,10 +159,34 @@ class _Examiner:
                 rule, loads.model, trials.Loaded(sent, loads, configs, self._release, self._checked.findings)
             )
 
+    def sample_processes(self, direct: Triton | None) -> None:
+        """The stacks of a server on this machine, unless a load has just had all its answers."""
+        from triton_casebook.stacks import stacks_at_port
+
+        sent, endpoint = self._session.result.trials, (direct or self._server).endpoint
+        if not endpoint.is_local or (
+            sent and not any(trial.problem or trial.name == AFTERWARDS for trial in sent)
+        ):
+            return
+        try:
+            seen = stacks_at_port(
+                int(endpoint.address.rpartition(":")[2]), self._found.configs, self._seconds
+            )
+        except CasebookError as error:
+            self._unsampled = f"the models' stacks: {error}"
+            return
+        if seen and seen.unread:
+            self._unsampled = (
+                f"the stacks of some models: {seen.unread[0].why}. See `triton-casebook stacks`."
+            )
+        for rule in _rules(processes.PROCESSES) if seen else ():
+            for name in self._found.configs:
+                self._apply(rule, name, name, seen)
+
     def _live_findings(self) -> list[Finding]:
         """A hang leads."""
         live = [finding for findings in self._live.values() for finding in findings]
-        hangs = (trials.model_hung.code, waiting.requests_stuck.code)
+        hangs = (trials.model_hung.code, processes.stuck_line.code, waiting.requests_stuck.code)
         return sorted(live, key=lambda each: (*hangs, each.code).index(each.code))
 
     def _findings(self) -> list[Finding]:
@@ -164,6 +201,7 @@ class _Examiner:
         asked = [_question(each) for each in stating if each.severity != "info"]
         asked += self._checked.questions
         asked += gaps(self._found, self._watched, run.trials, self._release, self._metrics is not None)
+        asked += [Question("a stuck line", "not-seen", self._unsampled)] if self._unsampled else []
         return [dataclasses.replace(each, says=scrub(each.says)) for each in asked]
 
     def _store(self) -> None:

@@ -12,6 +12,8 @@ RESPONSES, SEQUENCES = "whole responses", "sequences"
 ORDER, DEADLOCK, SUBSETS, SIZE = "order on a stream", "deadlock rate", "output subsets", "largest message"
 ANSWERS, STEPS = "answers compared", "step by step"
 AFTERWARDS = "one more request"
+DIRECTLY = ", directly"
+"""Ends the name of a trial that was sent past the proxy."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from triton_casebook.engine.session import Session
 from triton_casebook.errors import CasebookError
 from triton_casebook.ordering.history import judge_stream
 from triton_casebook.probe import checkers, comparing
+from triton_casebook.probe.direct import sent_directly
 from triton_casebook.probe.echoes import Echoes
 from triton_casebook.probe.findings import (
     AFTERWARDS,
@@ -56,6 +57,7 @@ def own_case(
         plan(SEQUENCES, "fault", loads.in_sequences, checkers.judge_responses),
         plan(AFTERWARDS, "fault", loads.afterwards, checkers.judge_afterwards),
     ]
+    plans += [sent_directly(each) for each in plans if each.name in (RESPONSES, SIZE)]
     return Case("probe", plans=plans, decisive=decisive, models=functools.partial(Models, models))
 
 

@@ -29,7 +29,7 @@ _CODES = {
     500: grpc.StatusCode.INTERNAL,
     502: grpc.StatusCode.UNAVAILABLE,
     503: grpc.StatusCode.UNAVAILABLE,
-    504: grpc.StatusCode.DEADLINE_EXCEEDED,
+    504: grpc.StatusCode.UNAVAILABLE,  # a gateway's deadline, not ours
 }
 
 

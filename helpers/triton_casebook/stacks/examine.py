@@ -3,7 +3,7 @@
 import contextlib
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -45,13 +45,22 @@ def stacks(pid: int | None = None, *, seconds: float | None = None) -> Stacks:
     return _examine(servers, Patience(seconds, seconds) if seconds else Patience())
 
 
-def stacks_at_port(port: int) -> Stacks | None:
-    """The same for the local server that listens on ``port``. ``None`` if none can be seen to."""
+def stacks_at_port(
+    port: int, models: Collection[str] | None = None, seconds: float | None = None
+) -> Stacks | None:
+    """The same for the local server that listens on ``port``. ``None`` if none can be seen to.
+
+    Only ``models`` are watched until they are decided.
+    """
     server = server_at_port(port) if sys.platform == "linux" else None
-    return _examine([server], Patience()) if server else None
+    return (
+        _examine([server], Patience(seconds, seconds) if seconds else Patience(), models) if server else None
+    )
 
 
-def _examine(servers: Sequence[psutil.Process], patience: Patience) -> Stacks:
+def _examine(
+    servers: Sequence[psutil.Process], patience: Patience, models: Collection[str] | None = None
+) -> Stacks:
     py_spy()
     began, cpu_before = time.monotonic(), [cpu_seconds(server) for server in servers]
     watches, abandoned = [], {}
@@ -60,7 +69,7 @@ def _examine(servers: Sequence[psutil.Process], patience: Patience) -> Stacks:
             stubs = stubs_of(server.pid)
             watches += [Watch(server.pid, stub, patience) for stub in stubs]
             abandoned[server.pid] = abandoned_regions(server, stubs)
-    _watch(watches)
+    _watch(watches, models)
     seconds = time.monotonic() - began
 
     instances: list[Instance] = []
@@ -78,7 +87,7 @@ def _examine(servers: Sequence[psutil.Process], patience: Patience) -> Stacks:
     return Stacks([server.pid for server in servers], instances, dead, unread, round(seconds, 1))
 
 
-def _watch(watches: list[Watch]) -> None:
+def _watch(watches: list[Watch], models: Collection[str] | None) -> None:
     """Look at all a few times, and then only at those with a thread that may yet prove stuck."""
     looks = 0
     with ThreadPoolExecutor(_AT_ONCE) as pool:
@@ -86,6 +95,8 @@ def _watch(watches: list[Watch]) -> None:
             list(pool.map(Watch.look, watches))
             looks += 1
             watches = [watch for watch in watches if looks < FIRST_LOOKS or watch.is_undecided]
+            if looks >= FIRST_LOOKS and models is not None:
+                watches = [watch for watch in watches if watch.stub.model in models]
             if not watches and looks >= FIRST_LOOKS:
                 return
             time.sleep(_BETWEEN_LOOKS)

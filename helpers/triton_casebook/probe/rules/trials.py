@@ -26,7 +26,7 @@ from triton_casebook.probe.findings import (
 )
 from triton_casebook.probe.rules.layout import idle_seconds
 from triton_casebook.probe.rules.unfinished import next_step
-from triton_casebook.probe.rules.wording import duration, what_to_do
+from triton_casebook.probe.rules.wording import KEEP_THE_EVIDENCE, duration, what_to_do
 from triton_casebook.runs import Trial
 from triton_casebook.runs.examination import is_broken
 from triton_casebook.runs.trial import FAULT, OK, UNFINISHED, empty_history
@@ -79,8 +79,7 @@ def model_hung(loaded: Loaded) -> Iterator[Remark]:
                 f"Then the first request, which had passed, got {trial.example}. "
                 "Your clients may now hang too."
             )
-            fix = "Before you restart it, run `triton-casebook stacks` beside the server, and keep its log."
-            yield Remark(message, fix)
+            yield Remark(message, f"{KEEP_THE_EVIDENCE} See notebook 17.")
 
 
 @rule("output-missing", "warning", TRIALS)

@@ -9,7 +9,7 @@ from triton_casebook.configs.findings import listed
 from triton_casebook.configs.flow import Flow
 from triton_casebook.probe.bounds import Bounds
 from triton_casebook.probe.findings import ORDER, SEQUENCES, SIZE, SUBSETS
-from triton_casebook.probe.rules.wording import what_to_do
+from triton_casebook.probe.rules.wording import KEEP_THE_EVIDENCE, what_to_do
 from triton_casebook.runs import Trial
 from triton_casebook.runs.checkers import DIED, FEWEST_TO_CLEAR_A_RACE
 from triton_casebook.runs.trial import ERROR, OK, UNFINISHED
@@ -95,12 +95,13 @@ def _for_silence(trial: Trial) -> str:
     is_stream = trial.name == ORDER or "responses" in waiting
     hang = "it hangs or ends without the FINAL flag" if is_stream else "it hangs"
     return (
-        f"If the model is that slow, raise --timeout. If not, {hang}: the metrics (--metrics-url) show "
-        "whether anything finishes (notebook 11)."
+        f"{KEEP_THE_EVIDENCE} If the model is only that slow, raise --timeout. If not, {hang} (notebook 17)."
     )
 
 
 def _for_doubt(trial: Trial, bounds: Bounds) -> str:
+    if "relayed" in trial.history:
+        return "Give inputs that make a longer stream with --input-data, and the server's own --direct-url."
     if trial.facts.get("cache_hits"):
         return "Turn response_cache off on a staging server."
     if trial.facts.get("lacked_cores") and trial.total >= FEWEST_TO_CLEAR_A_RACE:

@@ -12,7 +12,7 @@ from triton_casebook.probe.rules.layout import (
     sequence_slots,
     streamed_steps,
 )
-from triton_casebook.probe.rules.wording import duration
+from triton_casebook.probe.rules.wording import KEEP_THE_EVIDENCE, duration
 from triton_casebook.probe.traffic import Traffic
 from triton_casebook.versions import RELEASE_CHANGES, Version, advice
 from triton_casebook.versions.cures import Condition
@@ -44,11 +44,7 @@ def requests_stuck(model: Traffic, models: Models, release: Version) -> Iterator
         message += f" The same holds for {listed(others)}."
     if RELEASE_CHANGES["pending-metric-leak"].holds_in(release):
         message += " In this release a refused request also stays counted as pending."
-    fix = "If a request can take that long, look again with a longer --watch. Otherwise restart the server"
-    if model.config.backend == "python":
-        fix += ", and look for Python models that call each other or themselves (notebook 11)."
-    else:
-        fix += ", after saving its log and its threads' stacks (notebook 11)."
+    fix = f"{KEEP_THE_EVIDENCE} If a request can take that long, give a longer --watch. See notebook 17."
     yield Remark(message, fix)
 
 

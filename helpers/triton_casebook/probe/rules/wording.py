@@ -2,6 +2,11 @@
 
 from triton_casebook.versions import Version
 
+KEEP_THE_EVIDENCE = (
+    "Keep the evidence before any restart: run `triton-casebook stacks` on the server's machine or in its "
+    "pod, and save the server's log."
+)
+
 
 def duration(seconds: float) -> str:
     if seconds >= 1:

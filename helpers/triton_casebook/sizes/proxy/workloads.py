@@ -5,7 +5,6 @@ import re
 import resource
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -84,10 +83,12 @@ def stream_tokens(server: Triton, directives: str = "", count: int = 8) -> Evide
     """Read ``generate_stream`` as a client that accepts gzip, as browsers and ``requests`` do."""
     request = infer_request(server.model("typist"), {"COUNT": np.array([count], np.int32)})
     require_generate(server, request)
-    with _through(server, directives) as (front, facts):
-        http = replace(front.http, headers={**front.http.headers, "accept-encoding": "gzip"})
-        with Triton(http) as reader, Streams(reader, 1, read=_made) as recorder:
-            recorder.play([in_rotation(server, [request], 1, 1, decoupled=True)])
+    with (
+        _through(server, directives) as (front, facts),
+        Triton(front.http) as reader,
+        Streams(reader, 1, read=_made) as recorder,
+    ):
+        recorder.play([in_rotation(server, [request], 1, 1, decoupled=True)])
     return Evidence(recorder.history(), "tokens", facts | {"tokens": count})
 
 
