@@ -13,7 +13,7 @@ CASE = get_case("queue-full-hang")
 REFUSED = "in ensemble 'document', [request id: 0] Exceeds maximum queue size"
 OVERTAKEN = {
     "version": "2.70.0",
-    "step": "embed",
+    "step": "encode",
     "ran_s": [0.2, 0.3, 0.5],
     "later_s": [[0.9, 1.1], [1.1, 1.3]],
 }

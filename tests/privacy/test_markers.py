@@ -41,11 +41,7 @@ class Commands:
 
     def __call__(self, *words, statuses=(0, 1), says=""):
         env = {"TRITON_CASEBOOK_RUNS": self.shared / "runs"}
-        T = __import__("time").time
-        t = T()
         done = cli(*words, env=env, cwd=self.planted.home)
-        print("TIME", words[0], round(T() - t, 1))
-        open(f"/tmp/own/p{len(self.printed)}.txt", "w").write(done.stdout + done.stderr)
         if done.returncode not in statuses or says not in done.stdout + done.stderr:
             self.astray.append(f"{words[0]}: {done.returncode}: {done.stderr}{done.stdout[:500]}")
         self.used.add(words[0])
@@ -80,21 +76,9 @@ def live(run, planted, server):
     models, load = planted.repository, ["--load", "--input-data", planted.inputs, "--requests", 20]
     run("rehearse", models, "--model", "pipeline", *run.page(), says="output subsets: fault in")
     run("rehearse", models, "--model", "strange", "--json", statuses=(0, 1, 2))
-    run(
-        "reduce", models, "--model", "pipeline", "--out", run.shared / "report", "--keep-names", says="REPORT"
-    )
-    run(
-        "bisect",
-        "--repo",
-        models,
-        "--model",
-        "pipeline",
-        "--stand-ins",
-        "--fault",
-        "subsets",
-        "--versions",
-        "2.51",
-    )
+    pipeline = [models, "--model", "pipeline"]
+    run("reduce", *pipeline, "--out", run.shared / "report", "--keep-names", says="REPORT")
+    run("bisect", "--repo", *pipeline, "--stand-ins", "--fault", "subsets", "--versions", "2.51")
     step = shutil.copytree(planted.step, planted.home / "unsafe" / planted.step.name)
     run("probe", "--serve", step.parent, statuses=[2], says="Rename")  # its name would reach a shell
     run("probe", "--serve", planted.served, *load, "--json", statuses=(1, 2), says="may not read")
@@ -106,7 +90,8 @@ def live(run, planted, server):
     run("reproduce", "output-subset", "--url", server.url, *header, statuses=[2])
     run("stacks", "--pid", server.process.pid, "--json", statuses=(0, 2))
     runs = sorted((run.shared / "runs").iterdir())
-    run("show", *runs, *run.page()), run("show", *runs, "--json")
+    run("show", *runs, *run.page())
+    run("show", *runs, "--json")
 
 
 def notebooks(run, planted, server):

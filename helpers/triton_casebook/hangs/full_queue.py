@@ -26,14 +26,14 @@ _LATER_REQUESTS = 2
 def document_models() -> Models:
     """The bundled models, and the ensemble once more with each fix."""
     models = Models.bundled("queue-full-hang")
-    roomy = models.edited("embed", '"embed"', '"embed_roomy"')
-    roomy = roomy.edited("embed", "default_queue_policy { max_queue_size: 2 } ", "")
+    roomy = models.edited("encode", '"encode"', '"encode_roomy"')
+    roomy = roomy.edited("encode", "default_queue_policy { max_queue_size: 2 } ", "")
     roomy = roomy.edited("document", '"document"', '"document_roomy"')
-    roomy = roomy.edited("document", '"embed"', '"embed_roomy"')
+    roomy = roomy.edited("document", '"encode"', '"encode_roomy"')
     limited = models.edited("document", '"document"', '"document_limited"')
     limited = limited.edited("document", "scheduling {\n", "scheduling {\n  max_inflight_requests: 2\n")
     return models | {
-        "embed_roomy": roomy["embed"],
+        "encode_roomy": roomy["encode"],
         "document_roomy": roomy["document"],
         "document_limited": limited["document"],
     }

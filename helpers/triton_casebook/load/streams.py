@@ -196,7 +196,7 @@ class _Stream:
         self._index, self.script, self._limits = index, script, limits
         self.rows: list[Row] = []
         self._began = self.last_heard = self._now()
-        self.done = threading.Event()
+        self.done, self._cancelled = threading.Event(), threading.Event()
         self._sent_at: list[float] = []
         self._ended_at: dict[int | None, float] = {}
         self._received = [0] * len(script.expected)
@@ -223,6 +223,7 @@ class _Stream:
     def stop(self, why: str) -> None:
         self._finish((NO_ANSWER, why))
         self._call.cancel()
+        self._cancelled.set()
         self.reader.join(5)
 
     def _finish(self, cut_short: tuple[str, str] | None = None) -> None:
@@ -248,7 +249,7 @@ class _Stream:
             self._sent_at.append(self._now())
             yield script.request(index)
         if script.leaves:
-            self.reader.join(self._limits.seconds)  # a client that leaves has not said that it is done
+            self._cancelled.wait(self._limits.seconds)  # a client that leaves has not said that it is done
 
     def _listen(self) -> None:
         try:

@@ -24,6 +24,7 @@ def copy_material(folder: Path) -> tuple[list[Path], list[Path]]:
         if source.suffix in (".ipynb", ".md"):
             content = content.replace(b"](../docs/", f"]({DOCS_COPY}/".encode())
             content = content.replace(b"](../notebooks/", b"](../")
+            content = content.replace(b"](../../notebooks/", b"](../../")
         (copied if _create(target, content) else kept).append(target)
     return copied, kept
 

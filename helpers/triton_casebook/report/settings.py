@@ -15,28 +15,12 @@ from triton_casebook.view.cards import Card, ShownAsCard
 from triton_casebook.view.markup import scrub_html
 from triton_casebook.view.options import name_options, named
 
-_KEYWORDS = {
-    **{
-        keyword.replace("_", "-"): keyword
-        for keyword in (
-            *(
-                "triton",
-                "deployed",
-                "outputs",
-                "limit",
-                "model",
-                "fault",
-                "out",
-                "keep_names",
-                "url",
-                "serve",
-            ),
-            *("direct_url", "metrics_url", "ca_cert", "watch", "load", "input_data", "counter", "requests"),
-            *("concurrency", "seconds", "max_bytes", "timeout", "sequences", "pause", "pid"),
-        )
-    },
-    **{"from": "upgrade_from", "set": "values", "header": "headers", "notes": "notes"},
-}
+_SPELLED_ALIKE = """
+    triton deployed outputs limit model fault out keep_names url serve direct_url metrics_url ca_cert watch
+    load input_data counter requests concurrency seconds max_bytes timeout sequences pause pid notes
+"""
+_KEYWORDS = {keyword.replace("_", "-"): keyword for keyword in _SPELLED_ALIKE.split()}
+_KEYWORDS |= {"from": "upgrade_from", "set": "values", "header": "headers"}
 _FLAG = rf"(?<![\w-])--({'|'.join(_KEYWORDS)})(?![\w-])(?: ([A-Z]+\b|\d+\b|http://[\w:/]+))?"
 _WHOLE_COMMAND = r"`(?:triton-casebook|check|fix|probe|rehearse|stacks) [^`]*`"
 _ADVICE = re.compile(rf"{_WHOLE_COMMAND}|{_FLAG}( (?=--))?")

@@ -12,7 +12,9 @@ from triton_casebook.errors import CasebookError
 from triton_casebook.servers.cache import cached
 
 LIBRARY, TALLY = "libcasebook_pause.so", "pauses"
-NOTE = "A preloaded library made the ensemble scheduler pause for 3 ms after each step. It only adds a pause."
+NOTE = (
+    "A preloaded library made the ensemble scheduler pause for 10 ms after each step. It only adds a pause."
+)
 _SOURCE = DATA / "pause.c"
 
 
