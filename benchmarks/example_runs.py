@@ -1,4 +1,7 @@
-"""Make the stored run that ships for each case, or for those named, in data/runs."""
+"""Make the stored run that ships for each case, or for those named, in data/runs.
+
+The README's first picture is drawn from one of them.
+"""
 
 import argparse
 import os
@@ -6,8 +9,9 @@ import shutil
 import tempfile
 
 import triton_casebook as casebook
-from triton_casebook.bundled import DATA
+from triton_casebook.bundled import DATA, ROOT
 from triton_casebook.cases import CASE_NAMES
+from triton_casebook.ordering import draw_crossings
 from triton_casebook.runs.store import RunWriter
 from triton_casebook.versions import parse_version
 
@@ -37,3 +41,6 @@ if __name__ == "__main__":
                 RunWriter(run, has_our_configs=True).save()
             shutil.rmtree(target, ignore_errors=True)
             shutil.copytree(run.folder, target)
+    run = casebook.open_run(DATA / "runs/shuffled-tokens-2.70")
+    panels = {"three instances": run["three instances"], "one instance": run["one instance"]}
+    draw_crossings(panels).save(ROOT / "docs/images/fault-and-fix.png")

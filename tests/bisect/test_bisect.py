@@ -66,4 +66,6 @@ def test_bad_arguments(args, said):
 
 def test_the_matrix_picture_says_when_it_was_measured():
     picture = bundled_matrix_picture()
-    assert "cures 2 of these faults" in picture.title and "Measured 20" in picture.figure.get_supxlabel()
+    assert "cures 2 of these faults" in picture.title and "1 takes another form" in picture.title
+    note = " ".join(picture.figure.get_supxlabel().split())
+    assert "Measured 20" in note and "2.70 is a CPU build from source" in note

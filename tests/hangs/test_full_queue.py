@@ -33,9 +33,8 @@ def test_a_time_out_alone_proves_no_hang(checker):
 
 
 def test_a_refusal_is_no_hang_and_no_cure():
-    assert (
-        "still needs a fix" in judged(hangs.hangs_on_overflow, "error", OVERTAKEN, REFUSED).facts["instead"]
-    )
+    refused = judged(hangs.hangs_on_overflow, "error", OVERTAKEN, REFUSED).conclusion
+    assert refused.tone == "unsure" and "still needs a fix" in refused.headline
     assert judged(hangs.forgotten_or_refused, "error", OVERTAKEN, REFUSED).has_fault("refusal")
     assert judged(hangs.hangs_on_overflow, "ok", OVERTAKEN, "").doubt == "the queue never overflowed"
 

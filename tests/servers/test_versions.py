@@ -75,6 +75,7 @@ def test_an_unsupported_platform_is_told_before_any_download(
         ("reordering", "stream-reordering"),
         ("output-subset", "output-subset"),
         ("shuffled-tokens", "shuffled-tokens"),
+        ("queue-full-hang", "queue-full-hang"),
     ],
 )
 def test_the_table_of_known_faults_agrees_with_the_measured_matrix(case, fault):

@@ -1,4 +1,4 @@
-"""Every fault on every pinned release: measure it, store it, draw it."""
+"""Every fault on every release that can be started: measure it, store it, draw it."""
 
 import json
 from collections.abc import Sequence
@@ -19,9 +19,9 @@ Matrix = dict[str, Any]
 
 def measure_matrix(names: Sequence[str] = ()) -> Matrix:
     """The rows of these cases, or of all that have one."""
-    keys = ("version", "verdict", "total", "faults", "rate_upper_bound")
+    keys = ("version", "verdict", "total", "faults", "rate_upper_bound", "instead")
     cases = {
-        case.name: [{key: each[key] for key in keys} for each in bisect(case, every=True).results]
+        case.name: [{key: each.get(key) for key in keys} for each in bisect(case, every=True).results]
         for case in [get_case(name) for name in names] or all_cases()
         if case.matrix_label
     }
@@ -41,18 +41,21 @@ def bundled_matrix_picture() -> Picture:
 def draw_matrix(matrix: Matrix) -> Picture:
     cases = matrix["cases"]
     versions = [parse_version(each["version"]).short for each in next(iter(cases.values()))]
-    cured, remaining = (sum(results[-1]["verdict"] == v for results in cases.values()) for v in (GOOD, BAD))
+    cured = sum(results[-1]["verdict"] == GOOD and not results[-1]["instead"] for results in cases.values())
+    remaining = sum(results[-1]["verdict"] == BAD for results in cases.values())
     title = f"An upgrade to {versions[-1]} cures {cured} of these faults; {remaining} remain"
+    changed = sum(bool(results[-1]["instead"]) for results in cases.values())
+    title += f", and {changed} takes another form" if changed else ""
     alt = " ".join(
         f"{name} appears on: {', '.join(r['version'] for r in results if r['verdict'] == BAD) or 'none'}."
         for name, results in cases.items()
     )
     note = (
         "✗ fault seen, with its share of tries. ✓ none seen, in that many tries. ? inconclusive. "
-        f"Measured {describe(matrix['provenance'])}."
+        f"Measured {describe(matrix['provenance'])}. {versions[-1]} is {matrix['installed']}."
     )
     with drawing(
-        title, f"A grid of faults by Triton release. {alt}", (9.6, 1.7 + 0.6 * len(cases)), note
+        title, f"A grid of faults by Triton release. {alt}", (10.4, 1.7 + 0.52 * len(cases)), note
     ) as picture:
         axes = picture.figure.subplots()
         for row, results in enumerate(cases.values()):
@@ -71,6 +74,8 @@ def draw_matrix(matrix: Matrix) -> Picture:
 def _cell(result: dict[str, Any]) -> tuple[str, str, str]:
     if result["verdict"] == BAD:
         return f"✗\n{percent(result['faults'] / result['total'])}", palette.BAD, palette.PAPER
+    if result["instead"]:
+        return "fails\ninstead", palette.WARN, palette.INK
     if result["verdict"] == GOOD:
         return f"✓\n{result['total']:,}", palette.FAINT, palette.GOOD
     return "?", palette.PAPER, palette.INK

@@ -51,8 +51,12 @@ class Bisection(ShownAsCard):
         if undecided := ", ".join(each["version"] for each in self.results if each["verdict"] == UNSURE):
             says = f"{'' if self.last_bad else 'no fault seen, but '}no answer from {undecided}"
             asked.append(Question(f"the fault in {undecided}", "not-seen", says))
-        good = [each["version"] for each in self.results if each["verdict"] == GOOD]
-        asked += [Question(f"the fault in {version}", "clear") for version in good]
+        for each in self.results:
+            about = f"the fault in {each['version']}"
+            if each.get("instead"):
+                asked.append(Question(about, "suspected", f"on {each['version']} {each['instead']}"))
+            elif each["verdict"] == GOOD:
+                asked.append(Question(about, "clear"))
         return conclude(f"{self.case} ({self.trial})", asked, "no release that ran showed the fault")
 
     def to_json(self) -> dict[str, Any]:
@@ -135,4 +139,4 @@ def _try(case: Case, release: Version, notes: Sequence[str]) -> Result:
     counts = {key: trial.to_json()[key] for key in ("finding", "total", "faults", "rate_upper_bound")}
     run = session.result
     about = {"version": str(release), "verdict": run.verdict, "notes": trial.notes}
-    return {**about, **counts, "run_dir": str(run.folder)}
+    return {**about, **counts, "instead": trial.facts.get("instead"), "run_dir": str(run.folder)}

@@ -38,7 +38,7 @@ class Plan:
     """Called with the server, and with any parameters given to ``Session.run``. It only records."""
     checker: Checker
     """Decides, from the evidence and the log, what is the fault. The fact ``notes`` is shown with the trial.
-    The fact ``instead`` says what went wrong in the fault's place, and costs the run its tick."""
+    The fact ``instead`` says what went wrong in the fault's place, and costs the trial its tick."""
     models: Sequence[str] = ()
     """The models that it calls; their steps come too. Empty means all of the case's."""
     fault: str | None = None

@@ -255,10 +255,6 @@ class Session(ShownAsCard):
     def _record(self, trial: Trial) -> None:
         trials = {each.name: each for each in self.result.trials} | {trial.name: trial}
         self.result.trials = list(trials.values())
-        about = f"what {trial.name!r} left"
-        self.result.questions = [each for each in self.result.questions if each.about != about]
-        if instead := trial.facts.get("instead"):
-            self.result.questions.append(Question(about, "suspected", instead))
         self.save()
 
     def save(self, is_whole: bool = False) -> None:

@@ -157,6 +157,5 @@ def hangs_on_overflow(evidence: Evidence, log: str) -> Evidence:
     if not refused.any():
         return evidence
     said = f"nothing hangs, but the request fails with '{REFUSAL}', so it still needs a fix"
-    facts = {**evidence.facts, "instead": said, "notes": [f"On Triton {evidence.facts['version']} {said}."]}
     history = history.assign(outcome=history["outcome"].mask(refused, OK))
-    return dataclasses.replace(evidence, history=history, facts=facts)
+    return dataclasses.replace(evidence, history=history, facts=evidence.facts | {"instead": said})

@@ -160,6 +160,8 @@ def _finding(panels: Mapping[str, Disorder]) -> str:
         return f"Every response arrived in order in all {len(panels)} runs"
     label = max(faulty, key=lambda label: faulty[label].share)
     rest = f"; {tones.count('good')} of the {len(panels)} runs had none" if "good" in tones else ""
+    if len(panels) == 2 and "good" in tones:
+        rest = f"; “{[*panels][tones.index('good')]}”: none"
     return f"“{label}”: {percent(faulty[label].share)} of responses were late{rest}"
 
 

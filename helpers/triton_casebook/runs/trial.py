@@ -179,6 +179,8 @@ class Trial(ShownAsCard):
             what = "a wrong answer" if self.wrong_answers == self.faults else "fault"
             also = f"; also, {self.problem}" if self.problem else ""
             return f"{what} in {self.faults:,} of {self._counted} ({percent(self.rate)}){also}"
+        if instead := self.facts.get("instead"):
+            return str(instead)
         bound = f" (rate below {percent(upper_bound(self.total))}, 95% confidence)" if self.is_race else ""
         return f"no fault in {self._counted}{bound}"
 
@@ -189,6 +191,8 @@ class Trial(ShownAsCard):
             return Question(self.name, "fault", says, bool(self.expected) and not self.wrong_answers)
         if self.problem:
             return Question(self.name, "failed", says)
+        if "instead" in self.facts:
+            return Question(self.name, "suspected", says)
         return Question(self.name, "clear" if self.ran and not self.doubt else "not-seen", says)
 
     @property
@@ -237,7 +241,7 @@ class Trial(ShownAsCard):
         )
         lines += self.notes
         lines += [f"First fault: {self.example}"] if self.example else []
-        if self.role == "fault" and self.expected is False and self.status == "no fault seen":
+        if self.role == "fault" and self.expected is False and self.question.answer == "clear":
             lines.append("That is the right result: this release does not have the fault.")
         if self.role == "fix" and self.expected and self.faults:
             lines.append("That is as known: on this release, this fix is no cure.")
