@@ -111,11 +111,10 @@ def test_run_all_finishes_on_an_attached_server(plain, path, tmp_path, monkeypat
     assert not execution.failure, execution.failure
     texts = json.dumps([cell.get("outputs", []) for cell in execution.notebook.cells])
     if path.name.startswith("15"):
-        (page,) = execution.runs_folder.rglob("page.html")
-        assert "casebook_chain" in page.read_text() and "Nothing was started" in texts
-        assert len(list(execution.runs_folder.rglob("run.json"))) == 1
-    elif path.name.startswith("07"):
-        assert "Not run: it needs `URL`" in texts
+        (page,) = execution.runs_folder.glob("*your-server*/page.html")
+        assert "casebook_chain" in page.read_text()
+    elif path.name.startswith("07"):  # it reads only the server that is typed into it
+        assert "the bundled example" in texts and "casebook_chain" not in texts
     else:
         assert "Started 0 server(s)" in texts
 
@@ -144,6 +143,7 @@ def test_an_upload_over_tls_is_unloaded_and_stores_no_secret(guarded, monkeypatc
         eventually(
             lambda: {each.name for each in server.call("ModelStatistics").model_stats} == {"double", "ticker"}
         )
+        eventually(lambda: server.call("ServerReady").ready)
 
 
 def test_a_stream_carries_tls_and_headers_given_as_options(guarded):

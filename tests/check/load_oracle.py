@@ -109,6 +109,8 @@ def compare_loads(seeds, version=None, python_share=PYTHON_SHARE):
         with Loader(Path(scratch), repository, version) as loader:
             for name, each in mutants.items():
                 refusal, findings = loader.refusal(name), found.findings_for(models[name])
+                if refusal and refusal.startswith("(hangs or crashes)"):  # the last one's unload may be why
+                    refusal = loader.refusal(name)
                 verdict = _verdict(models[name], findings, refusal)
                 outcome.counts[verdict] += 1
                 outcome.counts["on the real Python backend"] += models[name].runner.backend == "python"

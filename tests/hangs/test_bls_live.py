@@ -1,7 +1,7 @@
 """The BLS deadlock on real servers. Its notebook runs the sweep and the look-alikes."""
 
 import os
-import time
+import signal
 
 import pytest
 
@@ -36,8 +36,7 @@ def test_a_hung_server_is_stopped_without_its_help():
         assert list(evidence.history["outcome"]) == ["fault"]
         processes, prefixes = family(os.getpid())
         ours = [each for each in processes if server.process.workspace.shm_prefix in each.cwd()]
-        began = time.monotonic()
-    assert time.monotonic() - began < 10  # past that, it was the last resort that ended it
+    assert server.process._guard.returncode != -signal.SIGKILL  # which is the last resort
     assert len(ours) >= 3 and is_gone(ours, {server.process.workspace.shm_prefix} & prefixes)
 
 

@@ -60,7 +60,7 @@ def test_every_figure_has_alt_text_and_is_stored_once(notebook):
 
 def test_it_holds_no_local_path_and_no_widget_state(path):
     text = re.sub(r'"image/png": "[^"]+"', "", path.read_text(encoding="utf-8"))
-    assert not re.findall(r"(?<![\w.>~])/(?:home|root|Users|work|tmp)/\S+", text)
+    assert not re.findall(r"(?<![\w.>~])/(?:home|root|Users|work|tmp)/(?!\.\.\./)\S+", text)
     assert "vnd.jupyter.widget" not in text
 
 

@@ -36,6 +36,7 @@ from triton_casebook.versions import beyond_what_ran
 from triton_casebook.view.conclusion import Question
 
 _LONGEST_WATCH = 600
+_WHOLE_SERVER = "the server"
 _LONGEST_HEADLINE = 160
 
 
@@ -115,7 +116,7 @@ class _Examiner:
         self._live: dict[tuple[str, str], list[Finding]] = {}
         for name, reason in (dict.fromkeys(self._found.unready) | self._found.failed).items():
             self._apply(loading.model_not_ready, name, reason, self._release)
-        self._apply(loading.server_not_ready, "the server", self._found)
+        self._apply(loading.server_not_ready, _WHOLE_SERVER, self._found)
         self._watched = self._read_counters(_rules(counters.COUNTERS))
 
     def _apply(self, rule: Rule, model: str, *evidence: Any) -> None:
@@ -227,7 +228,8 @@ def _question(finding: Finding) -> Question:
     """What a load met is a fault that was seen. What counters suggest is one only if it is an error."""
     is_seen = finding.severity == "error" or any(rule.code == finding.code for rule in _rules(trials.TRIALS))
     first_sentence = re.split(r"(?<=\.) (?=[A-Z])", finding.message)[0][:_LONGEST_HEADLINE]
-    says = f"{finding.code} in '{finding.model}'. {first_sentence}"
+    where = "" if finding.model == _WHOLE_SERVER else f" in '{finding.model}'"
+    says = f"{finding.code}{where}. {first_sentence}"
     return Question(finding.code, "fault" if is_seen else "suspected", says)
 
 
