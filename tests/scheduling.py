@@ -8,10 +8,10 @@ _MAY_SHARE = re.compile(
         browser/ | install/ | verdict/ | promises/ | gpu/test_(gpu_check|dlpack)
       | attach/(?!.*test_a_fixed_release)
       | check/test_live.py::(?!test_the_race)
-      | explain/test_live.py
-      | notebooks/test_execution.py::.*\[(00|03|04|05|08|09|12|14|15)_
+      | explain/test_live.py | hangs/test_full_queue | model_files/ | privacy/ | probe/test_whole_server
+      | notebooks/test_execution.py::.*\[(00|03|04|05|07|08|09|12|14|15|17|18)_
       | rehearse/test_(journey|reduce)
-      | robustness/test_(no_room|abuse)
+      | robustness/test_(no_room|abuse|lost_results)
       | sizes/test_(regions|shm|torchserve)_live
     )""",
     re.VERBOSE,
