@@ -24,10 +24,11 @@ SOLVED = bundled_notebooks() if os.environ.get("EVERY_NOTEBOOK") else find_noteb
 
 
 @contextlib.contextmanager
-def after_run_all(browser, tmp_path, path):
-    """Yields the page of a notebook that has run to its end, and JupyterLab's process."""
+def running_all(browser, tmp_path, path):
+    """Yields the page of a notebook in which Run All has just been chosen, and JupyterLab's process."""
     work, home = tmp_path / "work", tmp_path / "jupyter"
     shutil.copytree(bundled.NOTEBOOKS, work / "notebooks")  # JupyterLab saves by itself
+    shutil.copy(path, work / "notebooks")
     settings = {
         "notebook-extension/tracker": {"windowingMode": "none"},
         "apputils-extension/notification": {"fetchNews": "false"},
@@ -53,14 +54,19 @@ def after_run_all(browser, tmp_path, path):
         expect(page.locator("#jp-main-statusbar")).to_contain_text("| Idle")
         page.get_by_role("menuitem", name="Run", exact=True).click()
         page.get_by_text("Run All Cells", exact=True).click()
+        yield page, psutil.Process(lab["pid"])
 
+
+@contextlib.contextmanager
+def after_run_all(browser, tmp_path, path):
+    with running_all(browser, tmp_path, path) as (page, lab):
         running = page.locator(".jp-InputPrompt", has_text="*")
         expect(running.first).to_be_attached()
         expect(running).to_have_count(0, timeout=300_000)
         assert not page.locator(".jp-InputPrompt", has_text="[ ]").count(), "Run All stopped early"
         errors = page.locator("[data-mime-type='application/vnd.jupyter.stderr']", has_text="Traceback")
         assert not errors.all_inner_texts()
-        yield page, psutil.Process(lab["pid"])
+        yield page, lab
 
 
 def solve_exercises(page, path):
@@ -98,6 +104,21 @@ def test_run_all_then_solve_the_exercises(browser, tmp_path, path):
     with after_run_all(browser, tmp_path, path) as (page, _):
         solve_exercises(page, path)
         run_controls(page)
+
+
+def test_run_all_goes_on_after_a_wrong_setting(browser, tmp_path):
+    (path,) = find_notebooks(["07"])
+    notebook = nbformat.read(path, 4)
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs = []
+        if "settings" in cell.metadata.get("tags", ()):
+            cell.source += '\nERROR, TRITON = "Exceeds maximum queue size", "soon"'
+    nbformat.write(notebook, tmp_path / path.name)
+    with running_all(browser, tmp_path, tmp_path / path.name) as (page, _):
+        expect(page.locator(".casebook-card", has_text="Not attempted")).to_have_count(2, timeout=120_000)
+        expect(page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_contain_text("soon")
+        expect(page.locator(".jp-OutputArea-output a", has_text="diagnosis.html")).to_be_attached()
 
 
 def test_run_all_then_a_control_changes_the_figure(browser, tmp_path):
