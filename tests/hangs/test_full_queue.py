@@ -67,6 +67,7 @@ def test_a_current_release_fails_instead_and_gets_no_tick(current):
     run = casebook.open_run(casebook.reproduce("queue-full-hang").folder)
     assert (run.verdict, run.conclusion.tone, run.conclusion.exit_status) == ("not-reproduced", "unsure", 0)
     assert "Exceeds maximum queue size" in run.conclusion.headline
+    assert "hang on overflow: ? it failed in another way" in casebook.before_after(run).alt
     assert [t.status for t in run.trials if t.role == "fix"] == ["no fault seen"] * 2
 
 

@@ -25,7 +25,7 @@ def before_after(run: Record) -> Picture:
         for row, trial in enumerate(trials):
             share = 100 * trial.rate
             axes.barh(row, share, height=0.6, color=BAD, hatch="//", edgecolor=PAPER)
-            colour = {"fault seen": BAD, "no fault seen": GOOD}.get(trial.status, MUTED)
+            colour = {"fault": BAD, "clear": GOOD}.get(trial.question.answer, MUTED)
             axes.annotate(
                 _label(trial), (share, row), (6, 0), textcoords="offset points", va="center", color=colour
             )
@@ -43,11 +43,15 @@ def before_after(run: Record) -> Picture:
 
 
 def _label(trial: Trial) -> str:
+    if trial.question.answer == "suspected":
+        return "? it failed in another way"
     mark = {"fault seen": "✗", "no fault seen": "✓"}.get(trial.status)
     return f"{mark} {trial.faults:,} of {trial.total:,}" if mark else trial.status
 
 
 def _title(run: Record) -> str:
+    if run.verdict == "not-reproduced" and any(t.question.answer == "suspected" for t in run.trials):
+        return "The fault did not appear, but another took its place"
     if run.verdict != "reproduced":
         return "The run is inconclusive" if run.verdict == "inconclusive" else "The fault did not appear"
     seen = [trial for trial in run.trials if trial.role == "fault" and trial.status == "fault seen"]
