@@ -14,7 +14,7 @@ void *TRITONSERVER_InferenceResponseDelete(void *response) {
         int tally = open(getenv("CASEBOOK_PAUSES") ?: "", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
         write(tally, ".", 1);  // the proof that the pause is in effect
         close(tally);
-        usleep(10000);
+        usleep(atoi(getenv("CASEBOOK_PAUSE_US") ?: "10000"));
     }
     return real(response);
 }

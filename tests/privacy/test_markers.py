@@ -80,7 +80,9 @@ def live(run, planted, server):
     run("reduce", *pipeline, "--out", run.shared / "report", "--keep-names", says="REPORT")
     run("bisect", "--repo", *pipeline, "--stand-ins", "--fault", "subsets", "--versions", "2.51")
     step = shutil.copytree(planted.step, planted.home / "unsafe" / planted.step.name)
-    run("probe", "--serve", step.parent, statuses=[2], says="Nothing was started")  # its name would reach a shell
+    run(
+        "probe", "--serve", step.parent, statuses=[2], says="Nothing was started"
+    )  # its name would reach a shell
     run("probe", "--serve", planted.served, *load, "--json", statuses=(1, 2), says="may not read")
     header = ["--header", f"x-tenant: {planted.header}"]
     metrics = ["--metrics-url", server.metrics_url + planted.query]

@@ -43,7 +43,8 @@ def test_it_shows_the_race_on_one_core_and_never_in_a_safe_graph():
 @pytest.mark.live
 @needs_compiler
 def test_a_mended_release_is_held_as_often_and_never_fails():
-    with start_triton(MODELS.only("reported"), "2.36", pause=True) as server:
+    with start_triton(MODELS.only("reported"), "2.36", pause=0.002) as server:
+        assert "pause for 2 ms" in repr(server)
         assert deadlocks(server, "reported") == 0 and server.pauses() == 3 * REQUESTS
 
 

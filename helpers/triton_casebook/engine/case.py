@@ -24,7 +24,7 @@ class ServerSettings:
     cores: int | None = None
     args: tuple[str, ...] = ()
     shm_bytes: int | None = None
-    pause: bool = False
+    pause: bool | float = False
     metrics: bool = False
 
 
@@ -63,7 +63,7 @@ class Plan:
     args: Sequence[str] = ()
     shm_bytes: int | None = None
     """Give the server a ``/dev/shm`` of its own, of this size."""
-    pause: bool = False
+    pause: bool | float = False
     """Hold the window of the join race open, where that can be done. See ``servers.pause``."""
     metrics: bool = False
     own_server: bool = False

@@ -80,7 +80,7 @@ class Session(ShownAsCard):
         """Whether the version under test has this entry of ``KNOWN_FAULTS``."""
         return KNOWN_FAULTS[fault].affects(self.version)
 
-    def server(self, *models: str, version: str | None = None, pause: bool = False) -> Any:
+    def server(self, *models: str, version: str | None = None, pause: bool | float = False) -> Any:
         """The running server under test, with at least these models; or one of another ``version``."""
         return self._shared_server(models or self._plans[0].models, ServerSettings(version, pause=pause))
 

@@ -20,7 +20,9 @@ from triton_casebook.runs.trial import OK, UNFINISHED
 from triton_casebook.servers import Triton
 
 _CALL_SECONDS, _SILENCE_SECONDS = 20.0, 3.0
-_STAGGER_SECONDS = 0.014  # in which a stand-in ends one request, pause included, and takes the next
+PAUSE_SECONDS = 0.003
+"""Shorter than a case's: every step of a long ensemble pays it, and these branches are steered as well."""
+_STAGGER_SECONDS = 0.007  # in which a stand-in ends one request, pause included, and takes the next
 
 
 @dataclass(frozen=True)

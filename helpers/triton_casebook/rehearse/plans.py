@@ -14,7 +14,7 @@ from triton_casebook.engine.substitutes import safe_name
 from triton_casebook.ensembles.race.workload import race_facts, widening
 from triton_casebook.rehearse.hazards import Hazard
 from triton_casebook.rehearse.judging import judge_answers
-from triton_casebook.rehearse.loads import Load, send
+from triton_casebook.rehearse.loads import PAUSE_SECONDS, Load, send
 from triton_casebook.rehearse.releases import can_show
 from triton_casebook.rehearse.stand_ins import StandIns
 from triton_casebook.runs import Evidence
@@ -56,7 +56,8 @@ def fault_plan(stand_ins: StandIns, hazard: Hazard, typed: Version | None = None
     model, is_race = safe_name(stand_ins.name), hazard.is_race
     workload = partial(_provoke, stand_ins=stand_ins, model=model, hazard=hazard, is_fixed=False)
     checker = partial(_judge, hazard, typed)
-    return Plan(hazard.name, "fault", workload, checker, is_known=False, is_race=is_race, pause=is_race)
+    pause = is_race * PAUSE_SECONDS
+    return Plan(hazard.name, "fault", workload, checker, is_known=False, is_race=is_race, pause=pause)
 
 
 def fix_plan(stand_ins: StandIns, hazard: Hazard, model: str, cost: str) -> Plan:
@@ -65,7 +66,8 @@ def fix_plan(stand_ins: StandIns, hazard: Hazard, model: str, cost: str) -> Plan
     hazard, is_race = dataclasses.replace(hazard, load=patient), hazard.is_race
     workload = partial(_provoke, stand_ins=stand_ins, model=model, hazard=hazard, is_fixed=True)
     name, checker = f"{hazard.name}, fixed", partial(_judge, hazard, None)
-    return Plan(name, "fix", workload, checker, is_known=False, is_race=is_race, pause=is_race, cost=cost)
+    pause = is_race * PAUSE_SECONDS
+    return Plan(name, "fix", workload, checker, is_known=False, is_race=is_race, pause=pause, cost=cost)
 
 
 def refusal_plan(name: str, findings: Sequence[Finding], typed: Version | None = None) -> Plan:

@@ -15,6 +15,7 @@ from triton_casebook.rehearse import plans
 from triton_casebook.rehearse.fixed_copy import FixedCopy, fix_stand_ins
 from triton_casebook.rehearse.hazards import Hazard
 from triton_casebook.rehearse.judging import HANG
+from triton_casebook.rehearse.loads import PAUSE_SECONDS
 from triton_casebook.rehearse.originals import Originals, read_originals
 from triton_casebook.rehearse.preparation import Prepared, prepare_from
 from triton_casebook.rehearse.releases import readers_release
@@ -68,7 +69,7 @@ def _only_findings(originals: Originals, error: OSError) -> Rehearsal:
 
 def run_rehearsal(prepared: Prepared) -> Rehearsal:
     listed = [*_without_version_folders(prepared), *_scenes(prepared)]
-    pause = any(hazard.is_race for hazard in prepared.hazards)  # for all, so that one server will do
+    pause = PAUSE_SECONDS * any(each.is_race for each in prepared.hazards)  # for all, so one server will do
     scenes = [
         _Scene(dataclasses.replace(each.plan, pause=pause), each.models)
         for each in listed

@@ -12,14 +12,18 @@ from triton_casebook.errors import CasebookError
 from triton_casebook.servers.cache import cached
 
 LIBRARY, TALLY = "libcasebook_pause.so", "pauses"
-NOTE = (
-    "A preloaded library made the ensemble scheduler pause for 10 ms after each step. It only adds a pause."
-)
+SECONDS = 0.01
+"""Long enough that the other branch gets its turn on a busy machine too."""
 _SOURCE = DATA / "pause.c"
 
 
 def pause_source() -> str:
     return _SOURCE.read_text("utf-8")
+
+
+def pause_note(seconds: float) -> str:
+    paused = f"made the ensemble scheduler pause for {1000 * seconds:g} ms after each step"
+    return f"A preloaded library {paused}. It only adds a pause."
 
 
 def why_no_pause() -> str | None:
@@ -38,11 +42,15 @@ def pause_library() -> Path:
     return cached(f"pause-{key[:8]}", _compile) / LIBRARY
 
 
-def pause_environment(folder: Path) -> dict[str, str]:
+def pause_environment(folder: Path, seconds: float) -> dict[str, str]:
     """LD_PRELOAD cannot hold a path with a space, so the library is linked into the workspace."""
     (folder / LIBRARY).symlink_to(pause_library())
     preloaded = f"{folder / LIBRARY} {os.environ.get('LD_PRELOAD', '')}".strip()
-    return {"LD_PRELOAD": preloaded, "CASEBOOK_PAUSES": str(folder / TALLY)}
+    return {
+        "LD_PRELOAD": preloaded,
+        "CASEBOOK_PAUSES": str(folder / TALLY),
+        "CASEBOOK_PAUSE_US": str(round(seconds * 1e6)),
+    }
 
 
 def _compile(folder: Path) -> None:

@@ -34,7 +34,7 @@ def start_triton(
     args: Sequence[str] = (),
     shm_bytes: int | None = None,
     metrics: bool = False,
-    pause: bool = False,
+    pause: bool | float = False,
     seconds: float = START_SECONDS,
 ) -> Triton:
     """Start Triton on a copy of ``models``, which may be the path of a repository.
@@ -45,8 +45,8 @@ def start_triton(
     relative path in one lies in ``server.process.workspace.folder``. ``shm_bytes`` gives the server
     a ``/dev/shm`` of its own, of that size, as Docker's ``--shm-size`` does, and the pool sizes that
     its release has by default. ``metrics`` serves them at ``server.metrics_url``. ``pause`` holds an
-    ensemble's race open where that can be done, which ``server.is_paused`` tells. The models have
-    ``seconds`` to load.
+    ensemble's race open where that can be done, which ``server.is_paused`` tells; a number gives the
+    pause's length in seconds. The models have ``seconds`` to load.
     """
     installation = choose_installation(version)
     given = models if isinstance(models, Models) else Models.read(models)
@@ -58,6 +58,7 @@ def start_triton(
         args = ["--disable-auto-complete-config", *args]  # it would start each model's Python twice
     wrapper = private_shm_command(shm_bytes) if shm_bytes else []
     args = [*args] if shm_bytes else [*SMALL_POOLS, *args]
+    pause = pausing.SECONDS if pause is True else pause
     no_pause = pausing.why_no_pause() if pause else None
 
     workspace, server = Workspace(), None
@@ -74,7 +75,7 @@ def start_triton(
                 f"{installation.name} always names its regions {SHM}/triton_python_backend_shm_region_N, "
                 "and another server is using those names. Stop it, or delete the files if it is gone."
             )
-        env = pausing.pause_environment(workspace.folder) if pause and not no_pause else {}
+        env = pausing.pause_environment(workspace.folder, pause) if pause and not no_pause else {}
         options = Options(hides_gpu, metrics, cores, args, wrapper, env, seconds)
         began = time.monotonic()
         server = launch(installation.name, program, workspace, options)
@@ -85,8 +86,8 @@ def start_triton(
             server.is_paused = any(
                 file.endswith(pausing.LIBRARY) for file in mapped_files(server.process.pid)
             )
-            reason = no_pause or "the server did not load the library"
-            notes.append(pausing.NOTE if server.is_paused else f"The race was not held open: {reason}.")
+            without = f"The race was not held open: {no_pause or 'the server did not load the library'}."
+            notes.append(pausing.pause_note(pause) if server.is_paused else without)
         if not hides_gpu and _has_gpu_instances(server):
             server.device = gpu or "a GPU"
         server.start_seconds = time.monotonic() - began
