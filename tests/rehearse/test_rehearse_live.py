@@ -21,6 +21,12 @@ def test_an_awkward_healthy_checkout_gives_right_answers(tmp_path):
     assert run["ordinary requests"].total == 48 and not any("hf_abc" in text for text in run.files.values())
 
 
+def test_a_step_with_one_sequence_slot_is_not_starved(tmp_path):
+    step = step_config(more="sequence_batching { max_sequence_idle_microseconds: 60000000 }")
+    run = rehearse(checkout(tmp_path, e=ensemble("IN", "OUT", "IN > m > OUT"), m=step))
+    assert run["ordinary requests"].status == "no fault seen", run
+
+
 def test_the_command_shows_fault_and_fix_and_runs_no_code(tmp_path):
     path = chain(tmp_path / "models", 3, 1)
     (path / "acme_step" / "1").mkdir()

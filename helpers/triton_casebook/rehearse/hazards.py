@@ -151,7 +151,7 @@ class Survey:
         return self.load(
             questions,
             length * total,
-            in_flight=self.in_flight,
+            in_flight=1 if stand_ins.has_sequences else self.in_flight,  # there may be only one slot
             sequence_length=length,
             uneven=stand_ins.is_streamed,
         )
