@@ -39,7 +39,7 @@ def widened_load(
     """
     if tick_us is None:
         tick_us = 0 if server.is_paused else 2000
-    total = total or (100 if server.is_paused else 500)
+    total = total or (50 if server.is_paused else 500)
     with widening(server):
         return _measure(server, ensemble, [concurrency], total, tick_us, rounds)
 
