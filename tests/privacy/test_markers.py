@@ -141,6 +141,8 @@ def test_no_marker_is_run_and_no_secret_one_is_shared(tmp_path, monkeypatch):
         assert not re.search("<img onerror", re.sub("(?s)<!--.*?-->", "", page.read_text("utf-8"))), page
     assert run.found() == {}
     assert not run.astray, "\n".join(run.astray)
-    pages = {page.parent.name.split("-")[3]: text_of(page) for page in run.shared.glob("site/*/*/*.html")}
+    pages = {
+        page.parent.name.split("-")[3]: text_of(page) for page in run.shared.glob("site/*-runs/*/*.html")
+    }
     assert "torch" in pages["deployment"] and "with the fix" in pages["deployment"]
     assert "may not read" in pages["server"]

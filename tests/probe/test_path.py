@@ -80,3 +80,11 @@ def test_reading_alone_finds_a_stuck_line_and_a_dead_process():
         "model.py:" in found(result)["stuck-line"].message and found(result)["stub-died"].model == "fragile"
     )
     assert "time.sleep" not in (result.run.folder / "run.json").read_text()
+
+
+def test_a_short_watch_does_not_call_a_slow_model_stuck():
+    given = grpcclient.InferInput("X", [1], "INT32").set_data_from_numpy(np.int32([4000]))
+    with serve(MODELS.only("sleeper")) as running, running.client() as client:
+        client.async_infer("sleeper", [given], lambda result, error: None)
+        result = probe(running.url, metrics_url=running.metrics_url, watch=1)
+    assert result.conclusion.tone == "unsure" and not result.findings

@@ -21,6 +21,14 @@ def send(client, model, value=1, **options):
     client.async_infer(model, [given], lambda result, error: None, **options)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def from_afar():
+    """These are about counters, so the stacks are out of reach, as on another machine."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("triton_casebook.stacks.stacks_at_port", lambda *given: None)
+        yield
+
+
 @pytest.fixture(scope="module")
 def server():
     """One model is hung, one slow, one out of slots and one failing. The last has not loaded."""

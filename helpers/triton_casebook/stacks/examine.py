@@ -1,6 +1,7 @@
 """Watch the stubs of the servers on this machine, for as long as it takes to tell stuck from slow."""
 
 import contextlib
+import dataclasses
 import sys
 import time
 from collections.abc import Collection, Sequence
@@ -50,12 +51,12 @@ def stacks_at_port(
 ) -> Stacks | None:
     """The same for the local server that listens on ``port``. ``None`` if none can be seen to.
 
-    Only ``models`` are watched until they are decided.
+    Only ``models`` are watched until they are decided. ``seconds`` can only lengthen the patience, since a
+    short watch must not make a slow model a stuck one.
     """
     server = server_at_port(port) if sys.platform == "linux" else None
-    return (
-        _examine([server], Patience(seconds, seconds) if seconds else Patience(), models) if server else None
-    )
+    patience = Patience(*(max(usual, seconds or 0) for usual in dataclasses.astuple(Patience())))
+    return _examine([server], patience, models) if server else None
 
 
 def _examine(
