@@ -154,7 +154,7 @@ def test_every_switch_on(run_all, mine):
         ({"URL": NO_URL}, {"probed"}),
         ({"MODEL": "absent"}, {"rehearsal", "probed"}),
     ],
-    ids=str,
+    ids=lambda value: "+".join(sorted(value)),
 )
 def test_a_wrong_setting_stops_only_the_steps_that_need_it(run_all, mine, wrong, lost):
     ran = run_all("07", **mine | wrong)
