@@ -60,7 +60,9 @@ def saved(save):
     return file.getvalue()
 
 
-@pytest.mark.parametrize("content", [saved(np.savez), saved(np.save), gzip.compress(b"some text")])
+@pytest.mark.parametrize(
+    "content", [saved(np.savez), saved(np.save), gzip.compress(b"some text")], ids=["npz", "npy", "gzip"]
+)
 def test_a_file_that_lost_its_zeros_is_told_from_a_whole_one(content):
     assert not Value([texts(content)]).flaw
     assert Value([texts(content.rstrip(b"\0"))]).flaw == values.ZEROS_LOST
