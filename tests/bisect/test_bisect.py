@@ -41,7 +41,9 @@ def test_it_finds_the_known_boundaries(case, bad, good):
     assert found["results"][1]["faults"] == 0
     skip_if_short_of_cores(*(result["run_dir"] for result in found["results"]))
     assert (found["last_bad"], found["first_good"]) == (bad, good), found
-    assert found["results"][0]["faults"] > 0 and 0 < found["results"][1]["rate_upper_bound"] < 0.01
+    before, after = found["results"]
+    rate = before["faults"] / before["total"]  # under the pause it is nearly 1, and a shorter load will do
+    assert rate > 0 and 0 < after["rate_upper_bound"] < max(0.01, rate / 30)
 
 
 @pytest.mark.live
